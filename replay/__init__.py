@@ -1,0 +1,1 @@
+"""Consoles, what the game's RAM means, scenarios, recording and transitions."""

@@ -1,0 +1,48 @@
+"""Compiles hot loops with numba, and keeps the machine code in the user's cache folder."""
+
+import hashlib
+import re
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+from platformdirs import user_cache_path
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+CACHE = user_cache_path("triforce")
+_ROOT = Path(__file__).parent.parent
+_IMPORT = re.compile(r"^from ((?:data|replay|rewards|training)[\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
+
+
+@cache
+def _imported_files(source: Path) -> list[Path]:
+    modules = [
+        module
+        for package, names in _IMPORT.findall(source.read_text(encoding="utf-8"))
+        for module in [package, *(f"{package}.{name}" for name in re.findall(r"\b[a-z_]+\b", names))]
+    ]
+    return [file for module in modules if (file := _ROOT / f"{module.replace('.', '/')}.py").is_file()]
+
+
+@cache
+def source_digest(source: Path) -> str:
+    """A hash of a source file and of every module of ours that it imports, however indirectly."""
+    files = [source]
+    for file in files:
+        files.extend({*_imported_files(file)} - {*files})
+    return hashlib.sha1(b"".join(sorted(file.read_bytes() for file in files))).hexdigest()[:16]
+
+
+def compiled(function: Function) -> Function:
+    """Compile a function on first use. It runs without the GIL, so threads use all cores."""
+    # numba only notices edits to a function's own file, so each version of its imports gets a folder too.
+    folder = CACHE / source_digest(Path(function.__code__.co_filename))
+    config: Any = numba.config
+    usual, config.CACHE_DIR = config.CACHE_DIR, str(folder)
+    try:
+        return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+    finally:
+        config.CACHE_DIR = usual

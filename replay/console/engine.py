@@ -1,0 +1,50 @@
+"""The small interface that both engines stand behind."""
+
+from enum import IntEnum
+from typing import Final, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+MEMORY_SIZE: Final = 0x8000
+CARTRIDGE_RAM: Final = 0x6000
+
+
+class Button(IntEnum):
+    """The bits of a frame's button byte, in the order that the pad reports them."""
+
+    A = 1
+    B = 2
+    SELECT = 4
+    START = 8
+    UP = 16
+    DOWN = 32
+    LEFT = 64
+    RIGHT = 128
+
+
+class Engine(Protocol):
+    """A batch of consoles, just powered on. One thread drives an engine; several engines use several cores."""
+
+    # (consoles, MEMORY_SIZE), C-contiguous and indexed by CPU address. Only work RAM and cartridge RAM mean
+    # anything. It is current after every call, and what the caller writes there the next frame sees.
+    memory: NDArray[np.uint8]
+
+    def press(self, console: int, buttons: NDArray[np.uint8]) -> None:
+        """Run a frame for each button byte."""
+
+    def idle_until(self, console: int, address: int, value: int, limit: int) -> bool:
+        """Run frames with nothing held until the address holds the value. False if `limit` frames pass first."""
+
+    def act(self, actions: NDArray[np.int8], buttons: NDArray[np.uint8], frames: NDArray[np.int32]) -> None:
+        """Play one step on each console whose action is not negative, as the action controller directs.
+
+        Fills in `frames[console]` and `buttons[console, :frames[console]]`.
+        """
+
+    def snapshot(self, console: int) -> NDArray[np.uint8]:
+        """The console's whole state, good for any console of an engine of this kind."""
+
+    def restore(self, console: int, snapshot: NDArray[np.uint8]) -> None: ...
+
+    def close(self) -> None: ...

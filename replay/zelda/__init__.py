@@ -1,0 +1,1 @@
+"""What Zelda's memory means, and how it is played."""

@@ -1,0 +1,1 @@
+"""Terms, schemes, statistics, findings and audits."""

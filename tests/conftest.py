@@ -1,0 +1,40 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+SHARED = Path(__file__).parents[2] / "shared"
+# Tests name the ROM that they mean, so the variable must not reach the commands that they run.
+ZELDA_ROM = os.environ.get("TRIFORCE_TEST_ROM")
+os.environ.pop("TRIFORCE_ROM", None)
+
+
+@pytest.fixture(scope="session")
+def zelda_rom():
+    if not ZELDA_ROM:
+        pytest.skip("needs the real game: set TRIFORCE_TEST_ROM to your own dump")
+    return Path(ZELDA_ROM)
+
+
+@pytest.fixture(scope="session")
+def reference_steps_file():
+    path = SHARED / "reference-steps.parquet"
+    if not path.exists():
+        pytest.skip("needs the reference steps, which are not part of this repository")
+    return path
+
+
+@pytest.fixture
+def triforce(tmp_path):
+    """Runs the installed command in an empty folder, and checks its exit code."""
+
+    def run(*arguments, code=0, **options):
+        command = [Path(sys.executable).with_name("triforce"), *map(str, arguments)]
+        done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False, **options)
+        assert done.returncode == code, done.stderr
+        assert "Traceback" not in done.stderr
+        return done
+
+    return run

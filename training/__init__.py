@@ -1,0 +1,1 @@
+"""Policies, PPO, runs and the Gymnasium environment."""

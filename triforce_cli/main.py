@@ -1,0 +1,39 @@
+"""The entry point: gathers the commands, and turns failures into short messages."""
+
+import logging
+import signal
+import sys
+
+import typer
+
+from data.errors import InputError
+from triforce_cli.terminal import notice, notices
+
+BAD_INPUT = 2
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+
+
+@app.callback()
+def triforce() -> None:
+    """Design the rewards of Zelda agents: record play once, rescore it in seconds, train in minutes."""
+
+
+class NoticeHandler(logging.Handler):
+    """Shows what the packages below log to `triforce`, since they know no terminals."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        notice(record.getMessage())
+
+
+def main() -> None:
+    logger = logging.getLogger("triforce")
+    logger.addHandler(NoticeHandler())
+    logger.setLevel(logging.INFO)
+    logger.propagate = False
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # stop as tidily as on Ctrl-C
+    try:
+        app()
+    except (InputError, OSError) as error:
+        notices.print(f"Error: {error}", style="red", soft_wrap=True)
+        sys.exit(BAD_INPUT)
