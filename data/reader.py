@@ -1,0 +1,229 @@
+"""Finds traces, checks them, and streams their rows."""
+
+import logging
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+import msgspec
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+from numpy.typing import NDArray
+
+from data.batches import blank_rows, concatenate_rows
+from data.errors import InputError
+from data.format import INFO_KEY, PARTS_SUFFIX, SCHEMA, VERSION, VERSION_KEY, from_array, parts_folder
+from data.rows import WRITE, Ending, Rows, TraceInfo
+
+SAMPLES = Path(__file__).parent / "samples"
+DEFAULT_FOLDER = Path("traces")
+UNKNOWN = "unknown"
+BATCH_ROWS = 4096
+# Scoring reads none of these, and skipping them saves a third of the time.
+REPLAY_COLUMNS = ("buttons", "walk")
+
+log = logging.getLogger("triforce")
+
+
+class Episodes(NamedTuple):
+    """A trace's episodes, in file order. Episode i is rows `bounds[i]` up to `bounds[i + 1]`."""
+
+    number: NDArray[np.int64]
+    bounds: NDArray[np.int64]
+
+
+class RowGroup(NamedTuple):
+    file: Path
+    number: int
+    start: int
+    stop: int
+
+
+@dataclass(frozen=True, eq=False)
+class Trace:
+    """A trace file, or the parts that an unfinished recording left."""
+
+    path: Path
+    info: TraceInfo
+    groups: tuple[RowGroup, ...]
+
+    @property
+    def name(self) -> str:
+        """What to call it in results."""
+        return f"samples/{self.path.name}" if self.path.parent == SAMPLES else str(self.path)
+
+    @property
+    def row_count(self) -> int:
+        return self.groups[-1].stop if self.groups else 0
+
+    @cached_property
+    def episodes(self) -> Episodes:
+        """Reading this also checks that each episode's rows are whole and in order."""
+        numbers, starts = [np.zeros(0, np.int64)], [np.zeros(0, np.int64)]
+        last_episode, last_step = 0, -1
+        for start, batch in self._batches(0, self.row_count, ["episode", "step"], 1 << 16):
+            episode, step = map(from_array, batch.columns)
+            earlier_episode, earlier_step = np.append(last_episode, episode[:-1]), np.append(last_step, step[:-1])
+            due = np.where(episode == earlier_episode, earlier_step + 1, 0)
+            for row in np.flatnonzero((step != due) & (step != 0))[:1]:
+                raise InputError(
+                    f"{self.path}: episode {episode[row]} has step {step[row]} where step {due[row]} should be, so "
+                    "rows are missing or out of order. Keep whole episodes, sorted by episode and step."
+                )
+            numbers.append(episode[step == 0])
+            starts.append(start + np.flatnonzero(step == 0))
+            last_episode, last_step = episode[-1], step[-1]
+        return Episodes(np.concatenate(numbers), np.append(np.concatenate(starts), self.row_count))
+
+    def rows(
+        self, start: int = 0, stop: int | None = None, *, skip: Iterable[str] = (), batch_rows: int = BATCH_ROWS
+    ) -> Iterator[Rows]:
+        """Batches of rows, with the columns in `skip` left blank. An unfinished episode ends as `STOPPED`."""
+        last_rows = self.episodes.bounds[1:] - 1
+        columns = [name for name in Rows._fields if name not in skip]
+        blank = None
+        for first, batch in self._batches(start, self.row_count if stop is None else stop, columns, batch_rows):
+            if blank is None or len(blank.step) != len(batch):
+                blank = blank_rows(len(batch))
+            with _explained(self.path):
+                rows = blank._replace(**dict(zip(columns, map(from_array, batch.columns), strict=True)))
+            low, high = np.searchsorted(last_rows, [first, first + len(batch)])
+            self._finish_episodes(rows, last_rows[low:high] - first)
+            yield rows
+
+    def episode(self, number: int) -> Rows:
+        """All the rows of the episode with this number."""
+        numbers, bounds = self.episodes
+        for index in np.flatnonzero(numbers == number):
+            return concatenate_rows(list(self.rows(bounds[index], bounds[index + 1])))
+        held = f"Its episodes run from {numbers.min()} to {numbers.max()}." if len(numbers) else "It is empty."
+        raise InputError(f"{self.name} has no episode {number}. {held}")
+
+    def _finish_episodes(self, rows: Rows, last_rows: NDArray[np.int64]) -> None:
+        endings = rows.ending[last_rows]
+        if np.count_nonzero(rows.ending) > np.count_nonzero(endings):
+            row = np.setdiff1d(np.flatnonzero(rows.ending), last_rows)[0]
+            raise InputError(f"{self.path}: episode {rows.episode[row]} goes on after ending at step {rows.step[row]}.")
+        if ((rows.writes.offsets - rows.writes.offsets[0]) % WRITE.itemsize).any():
+            raise InputError(f"{self.path}: its `writes` column is damaged: each write must be three bytes.")
+        rows.ending[last_rows[endings == Ending.NONE]] = Ending.STOPPED
+
+    def _batches(self, start: int, stop: int, columns: list[str], size: int) -> Iterator[tuple[int, pa.RecordBatch]]:
+        """Each batch in the format's own types, with the number of its first row."""
+        wanted: dict[Path, list[RowGroup]] = {}
+        for group in self.groups:
+            if group.start < stop and group.stop > start:
+                wanted.setdefault(group.file, []).append(group)
+        for path, groups in wanted.items():
+            row = groups[0].start
+            with _explained(path), _open(path) as file:
+                for batch in file.iter_batches(size, [group.number for group in groups], columns, use_threads=False):
+                    first = max(row, start)
+                    if first < row + len(batch):
+                        yield first, _conform(batch.slice(first - row, stop - first), path)
+                    row += len(batch)
+                    if row >= stop:
+                        return
+
+
+def open_trace(path: Path | str) -> Trace:
+    """Open a trace file, or a folder of leftover parts."""
+    path = Path(path)
+    files = sorted(path.glob("*.parquet")) if path.is_dir() else [path]
+    if not files:
+        raise InputError(f"{path} holds no finished part. The recording stopped too early, so delete it.")
+    groups: list[RowGroup] = []
+    row = 0
+    for part in files:
+        with _explained(part), _open(part) as file:
+            info = _read_info(file, part)
+            for number in range(file.num_row_groups):
+                if count := file.metadata.row_group(number).num_rows:
+                    groups.append(RowGroup(part, number, row, row + count))
+                    row += count
+    return Trace(path, info, tuple(groups))
+
+
+def find_traces(sources: Iterable[Path | str] = ()) -> list[Trace]:
+    """The traces in these files, folders and runs. With none, those in `traces/`, or else the bundled samples."""
+    paths = [path for source in sources for path in _resolve(Path(source))] or _inside(DEFAULT_FOLDER)
+    if not paths:
+        log.info("There are no traces here, so these are the bundled samples. `triforce record` makes your own.")
+        paths = _resolve(SAMPLES)
+    return [open_trace(path) for path in paths]
+
+
+def _resolve(source: Path) -> list[Path]:
+    if source == Path("samples") and not _inside(source):
+        source = SAMPLES
+    if not source.exists():
+        if parts_folder(source).is_dir():
+            return [parts_folder(source)]
+        raise InputError(f"There is no {source}. Name a trace, a folder of traces, a run, or `samples`.")
+    if not source.is_dir() or source.suffix == PARTS_SUFFIX:
+        return [source]
+    if found := _inside(source):
+        return found
+    raise InputError(f"There are no traces (*.parquet) in {source}. `triforce record` makes them.")
+
+
+def _inside(folder: Path) -> list[Path]:
+    """The traces in a folder and below it."""
+    found = []
+    for path in sorted(folder.glob("[!.]*")):
+        if path.suffix == PARTS_SUFFIX:
+            # Parts beside their joined file were about to be deleted.
+            found += [path] if any(path.glob("*.parquet")) and not path.with_suffix("").exists() else []
+        elif path.is_dir() and not path.is_symlink():
+            found += _inside(path)
+        elif path.suffix.lower() == ".parquet":
+            found.append(path)
+    return found
+
+
+def _open(path: Path) -> pq.ParquetFile:
+    # A buffered stream keeps memory flat, however large the row groups are.
+    return pq.ParquetFile(path, buffer_size=1 << 20, pre_buffer=False, page_checksum_verification=True)
+
+
+@contextmanager
+def _explained(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except (InputError, FileNotFoundError, PermissionError, MemoryError):
+        raise
+    except (pa.ArrowException, OSError, ValueError) as error:
+        raise InputError(f"{path} is cut off, damaged or not a Parquet file. Copy it again. ({error})") from None
+
+
+def _read_info(file: pq.ParquetFile, path: Path) -> TraceInfo:
+    metadata = file.metadata.metadata or {}
+    if (version := int(metadata.get(VERSION_KEY, VERSION))) > VERSION:
+        raise InputError(f"{path} is in trace format {version}, and this release reads up to {VERSION}. Upgrade it.")
+    names = file.schema_arrow.names
+    if missing := [name for name in Rows._fields if name not in names]:
+        if "ram" in missing and VERSION_KEY not in metadata:
+            raise InputError(f"{path} is Parquet, but not a trace: it has no `ram` column. Move it, or name traces.")
+        raise InputError(f"{path} lacks the trace columns {', '.join(missing)}. Save it again with all its columns.")
+    if INFO_KEY in metadata:
+        return msgspec.json.decode(metadata[INFO_KEY], type=TraceInfo)
+    log.info(f"{path} was saved without its metadata, so its game and scenario are unknown. It scores the same.")
+    return TraceInfo(game=UNKNOWN, rom_sha1="", scenario_name=UNKNOWN, scenario={}, policy=UNKNOWN, seed=0)
+
+
+def _conform(batch: pa.RecordBatch, path: Path) -> pa.RecordBatch:
+    """Other programs save the columns in other types."""
+    for index, (name, column) in enumerate(zip(batch.schema.names, batch.columns, strict=True)):
+        field = SCHEMA.field(name)
+        if column.null_count and not field.nullable:
+            raise InputError(f"{path}: its `{name}` column has missing values. Save it again from the original.")
+        if column.type != field.type:
+            try:
+                batch = batch.set_column(index, field, column.cast(field.type))
+            except pa.ArrowException as error:
+                raise InputError(f"{path}: its `{name}` column should hold {field.type}. ({error})") from None
+    return batch
