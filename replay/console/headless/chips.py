@@ -1,0 +1,177 @@
+"""What happens when the processor touches anything but memory: the PPU, the sound chip, the pads and the MMC1."""
+
+from replay.console.headless import ppu, samples
+from replay.console.headless.bus import CHIPS, DISTURBED, MODIFY, READ, STRAY_READ, fail, peek
+from replay.console.headless.faults import Fault
+from replay.console.headless.routines import Cartridge, Console, inlined, registers, routine
+from replay.console.headless.state import BANK_STRIDE, CYCLE, ROM
+
+SOUND = 0x4000
+SAMPLE_FORMAT, SAMPLE_LENGTH, SPRITE_COPY, CHANNELS, PAD, FRAME_COUNTER = 0x4010, 0x4013, 0x4014, 0x4015, 0x4016, 0x4017
+PPU_CONTROL, PPU_STATUS, SPRITE_ADDRESS, PPU_DATA = 0, 2, 3, 7
+SPRITE_COPY_TIME = 513 * CYCLE
+OPEN_BUS = 0x40
+NMI_NOW, NMI_AFTER_NEXT = 1, 2
+FRAME_IRQ, SAMPLE_IRQ = 1, 2
+_LDA, _AND, _BNE, _BEQ = 0xAD, 0x29, 0xD0, 0xF0
+
+
+@inlined
+def hand_back(console: Console) -> int:
+    """End the run after this instruction, so that the frame's schedule is worked out again."""
+    console.deadline = console.clock
+    return DISTURBED
+
+
+@inlined
+def refuse(console: Console, fault: int, address: int) -> int:
+    fail(console, fault, address)
+    return hand_back(console)
+
+
+@inlined
+def show_banks(console: Console, cartridge: Cartridge) -> None:
+    mode, bank, last = console.mapper[0] >> 2 & 3, console.mapper[3] & 0xF, cartridge.banks - 1
+    low, high = (bank, last) if mode == 3 else (0, bank) if mode == 2 else (bank & ~1, bank | 1)
+    console.windows[2], console.windows[3] = (low & last) * BANK_STRIDE, (high & last) * BANK_STRIDE
+
+
+@inlined
+def write_mapper(console: Console, cartridge: Cartridge, address: int, value: int) -> int:
+    """The MMC1 takes a register's five bits one write at a time."""
+    if value & 0x80:
+        console.mapper[0] |= 0xC
+    else:
+        console.shift |= (value & 1) << console.shifted
+        console.shifted += 1
+        if console.shifted < 5:
+            return 0
+        register = address >> 13 & 3
+        if register < 3:
+            ppu.catch_up(console, console.began, console.clock)
+        elif console.shift & 0x10:
+            return refuse(console, Fault.RAM_OFF.value, address)
+        console.mapper[register] = console.shift
+    console.shift = console.shifted = 0
+    show_banks(console, cartridge)
+    return DISTURBED
+
+
+@routine
+def skip_waiting(console: Console, cartridge: Cartridge, status: int) -> int:
+    """In a loop of LDA status, AND #flags and a branch back, skip the turns that must read the same flags."""
+    pc = registers(console).pc + 0
+    if not ROM + 3 <= pc < 0xFFFC or peek(console, cartridge, pc) != _AND or status & ppu.IN_VBLANK:
+        return 0
+    flags = peek(console, cartridge, pc + 1)
+    if (
+        console.clock - console.began != 4 * CYCLE
+        or peek(console, cartridge, pc - 3) != _LDA
+        or peek(console, cartridge, pc + 2) != (_BNE if status & flags else _BEQ)
+        or peek(console, cartridge, pc + 3) != -7 & 0xFF
+    ):
+        return 0
+    turn = CYCLE * (9 if pc + 4 >> 8 == pc - 3 >> 8 else 10)
+    turns = (min(ppu.steady_until(console, flags), console.deadline) - 1 - console.began) // turn
+    if turns <= 0:
+        return 0
+    console.clock += turns * turn
+    return DISTURBED
+
+
+@inlined
+def touch_ppu(console: Console, cartridge: Cartridge, address: int, value: int) -> int:
+    register = address & 7
+    ppu.catch_up(console, console.began, console.clock)
+    if value >= 0:
+        if register == SPRITE_ADDRESS and value:
+            return refuse(console, Fault.SPRITE_ADDRESS.value, address)
+        wakes = register == PPU_CONTROL and value & ~console.control & ppu.NMI_ON and console.status & ppu.IN_VBLANK
+        ppu.write_register(console, register, value)
+        if wakes:
+            console.nmi = NMI_AFTER_NEXT
+            return hand_back(console)
+        return 0
+    if register == PPU_STATUS:
+        status = ppu.read_status(console)
+        return status | skip_waiting(console, cartridge, status) if value == READ else 0
+    if register != PPU_DATA:
+        return refuse(console, Fault.READ.value, address) if value == READ else 0
+    if console.address & 0x3FFF >= ppu.PALETTE:
+        return refuse(console, Fault.PALETTE.value, address)
+    return ppu.read_data(console)
+
+
+@inlined
+def read_pad(console: Console, address: int) -> int:
+    pad = address & 1
+    button = console.buttons_read[pad]
+    if button == 8:
+        return refuse(console, Fault.PAD.value, address)
+    console.buttons_read[pad] += 1
+    return OPEN_BUS | (console.buttons >> button & 1 if pad == 0 else 0)
+
+
+@routine
+def copy_sprites(console: Console, cartridge: Cartridge, page: int) -> int:
+    ppu.catch_up(console, console.began, console.clock)
+    if page < CHIPS and not console.sprite_address:
+        for index in range(0x100):
+            console.sprites[index] = console.ram[(page & 0x700) + index]
+    else:
+        for index in range(0x100):
+            ppu.write_sprite(console, peek(console, cartridge, page + index))
+    console.latch = console.sprites[console.sprite_address - 1 & 0xFF]
+    console.clock += SPRITE_COPY_TIME
+    return DISTURBED
+
+
+@inlined
+def allow_irq(console: Console, source: int, allowed: bool) -> int:
+    console.irq_sources = console.irq_sources & ~source | source * allowed
+    return hand_back(console) if allowed else 0
+
+
+@inlined
+def write_port(console: Console, cartridge: Cartridge, address: int, value: int) -> int:
+    if address == PAD:
+        if console.strobe and not value & 1:
+            console.buttons_read[0] = console.buttons_read[1] = 0
+        console.strobe = value & 1
+    elif address == SPRITE_COPY:
+        return copy_sprites(console, cartridge, value << 8)
+    elif address == FRAME_COUNTER:
+        return allow_irq(console, FRAME_IRQ, not value & 0xC0)
+    elif address == SAMPLE_LENGTH:
+        console.sample_length = value
+    elif address in (SAMPLE_FORMAT, CHANNELS):
+        samples.play_until(console, console.clock - console.stall)
+        if address == SAMPLE_FORMAT:
+            console.sample_format = value
+            allow_irq(console, SAMPLE_IRQ, value >= 0x80)
+        elif not value & 0x10:
+            console.sample_left = 0
+        elif not console.sample_left:
+            samples.start_sample(console)
+        return hand_back(console)
+    elif address > FRAME_COUNTER:
+        return refuse(console, Fault.WRITE.value, address)
+    return 0
+
+
+@routine
+def touch(console: Console, cartridge: Cartridge, address: int, value: int, budget_before: int, budget: int) -> int:
+    """Write a byte, or make one of the bus module's other kinds of access. Returns the byte read, and DISTURBED."""
+    console.began = console.deadline - budget_before - console.stall
+    console.clock = console.deadline - budget
+    if value == MODIFY:
+        return refuse(console, Fault.MODIFY.value, address)
+    if address >= ROM:
+        return write_mapper(console, cartridge, address, value)
+    if CHIPS <= address < SOUND:
+        return touch_ppu(console, cartridge, address, value)
+    if value >= 0:
+        return write_port(console, cartridge, address, value)
+    if address in (PAD, PAD + 1):
+        return read_pad(console, address)
+    return 0 if value == STRAY_READ else refuse(console, Fault.READ.value, address)

@@ -1,0 +1,144 @@
+"""A game's machine code: the interpreter at first, then translations of whatever proves hot, all kept on disk."""
+
+import hashlib
+import logging
+import threading
+from functools import cache
+from pathlib import Path
+from typing import Any, Final
+
+import llvmlite.binding as llvm
+import numba
+import numpy as np
+from filelock import FileLock, Timeout
+
+from data.errors import InputError
+from replay.compiled import CACHE, source_digest
+from replay.console.headless import building, translator
+from replay.console.headless.state import BANK_SIZE, BANK_STRIDE, CARTRIDGE, MOST_BANKS, ROM
+
+_HEADER_SIZE: Final = 16
+_MMC1: Final = 1
+_FRAMES_BETWEEN_LOOKS: Final = 20_000
+# In interpreted instructions: how many call for a round of translation, and how many earn an entry a place in it.
+_WORTH_A_ROUND: Final = 50_000_000
+_WORTH_TRANSLATING: Final = 10_000
+
+_log = logging.getLogger("triforce")
+_loading = threading.Lock()
+
+
+def _banks(rom: bytes) -> np.ndarray:
+    header = rom[:_HEADER_SIZE].ljust(_HEADER_SIZE)
+    banks, patterns, mapper = header[4], header[5], header[6] >> 4 | header[7] & 0xF0
+    if header[:4] != b"NES\x1a" or len(rom) != _HEADER_SIZE + banks * BANK_SIZE + patterns * 0x2000:
+        raise InputError("The ROM is not a whole iNES file. Dump the cartridge again.")
+    if mapper != _MMC1 or patterns or banks.bit_count() != 1 or banks > MOST_BANKS:
+        raise InputError(
+            "The headless engine runs MMC1 cartridges with character RAM and 16, 32, 64, 128 or 256 KB of program, but "
+            f"this has mapper {mapper}, {8 * patterns} KB of character ROM and {16 * banks} KB. Use --engine retro."
+        )
+    return np.frombuffer(rom, np.uint8, offset=_HEADER_SIZE).reshape(banks, BANK_SIZE)
+
+
+def _save(path: Path, content: bytes) -> None:
+    """The caller holds the folder's lock."""
+    partial = path.with_suffix(".partial")
+    partial.write_bytes(content)
+    partial.replace(path)
+
+
+def _load(path: Path) -> Any:
+    """The code lives as long as what this returns."""
+    linker = llvm.create_mcjit_compiler(llvm.parse_assembly("", llvm.create_context()), building.target_machine())
+    linker.add_object_file(str(path))
+    linker.finalize_object()
+    return linker
+
+
+@cache
+def _console() -> tuple[Path, Any]:
+    """The folder for this source on this processor, and the interpreter's code."""
+    sources = [source_digest(Path(__file__).with_name(name)) for name in ("frames.py", "program.py")]
+    host = [numba.__version__, llvm.llvm_version_info, llvm.get_host_cpu_name(), llvm.get_host_cpu_features().flatten()]
+    folder = CACHE / f"headless-{hashlib.sha1(repr([sources, host]).encode()).hexdigest()[:16]}"
+    code = folder / "console.o"
+    if not code.exists():
+        _log.info("Compiling the headless engine. This takes about 20 seconds, and only happens once.")
+        folder.mkdir(parents=True, exist_ok=True)
+        with FileLock(folder / "lock"):
+            if not code.exists():
+                console, library = building.build_console(translator.interpreter())
+                _save(folder / "library.ll", library.encode())
+                _save(code, console)
+    return folder, _load(code)
+
+
+class Program:
+    """Shared by all the engines of a process that run the same ROM."""
+
+    def __init__(self, rom: bytes, translates: bool) -> None:
+        banks = _banks(rom)
+        folder, console = _console()
+        self.cartridge = np.zeros(1, CARTRIDGE)
+        self._fields = fields = self.cartridge[0]
+        fields["banks"] = len(banks)
+        fields["rom"][ROM : ROM + len(banks) * BANK_STRIDE] = np.tile(banks, 2).ravel()
+        for name in ("run_frame", "resume", "interpret", "touch"):
+            fields[name] = console.get_function_address(name)
+        fields["code"][: ROM + len(banks) * BANK_STRIDE] = fields["interpret"]
+        self._translates = translates
+        self._folder = folder / hashlib.sha1(rom).hexdigest()
+        self._loaded: dict[Path, Any] = {}
+        self._frames = 0
+        if translates:
+            self._load_translations()
+
+    def note_frames(self, frames: int) -> None:
+        """Now and then, see whether interpreting has cost enough to be worth translating."""
+        self._frames += frames
+        if self._frames >= _FRAMES_BETWEEN_LOOKS:
+            self._frames = 0
+            if self._fields["heat"].sum() >= _WORTH_A_ROUND:
+                self.translate(_WORTH_TRANSLATING, wait=False)
+
+    def translate(self, least_heat: int, wait: bool) -> None:
+        if not self._translates:
+            return
+        self._folder.mkdir(parents=True, exist_ok=True)
+        try:
+            with FileLock(self._folder / "lock", blocking=wait):
+                self._load_translations()  # another process may have done the work
+                self._translate(least_heat)
+                self._load_translations()
+        except Timeout:
+            pass  # another thread or process is at it, and this one can carry on meanwhile
+
+    def _translate(self, least_heat: int) -> None:
+        heat, seen = self._fields["heat"], self._fields["seen"].copy()
+        hot = np.flatnonzero(heat >= least_heat)
+        heat[hot] = 0
+        pieces = {int(entry): text for entry in hot if (text := translator.translation(int(entry), seen))}
+        if pieces:
+            _log.info("Translating %d busy stretches of the game's code, which later runs will reuse.", len(pieces))
+            library = (self._folder.parent / "library.ll").read_text(encoding="utf-8")
+            names = [f"from{entry}" for entry in pieces]
+            code = building.build_translations(translator.DECLARATIONS + "".join(pieces.values()), names, library)
+            path = self._folder / f"{hashlib.sha1(code).hexdigest()[:16]}.o"
+            _save(path, code)
+            _save(path.with_suffix(".entries"), np.array(list(pieces), np.int64).tobytes())
+
+    def _load_translations(self) -> None:
+        for path in sorted({*self._folder.glob("*.entries")} - {*self._loaded}):
+            linker = self._loaded[path] = _load(path.with_suffix(".o"))
+            entries = np.fromfile(path, np.int64)
+            self._fields["code"][entries] = [linker.get_function_address(f"from{entry}") for entry in entries]
+            self._fields["heat"][entries] = 0
+
+
+_programs = cache(Program)
+
+
+def program_for(rom: bytes, translates: bool) -> Program:
+    with _loading:
+        return _programs(rom, translates)
