@@ -7,11 +7,13 @@ import sys
 import typer
 
 from data.errors import InputError
+from triforce_cli.commands.record import record
 from triforce_cli.terminal import notice, notices
 
 BAD_INPUT = 2
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+app.command()(record)
 
 
 @app.callback()

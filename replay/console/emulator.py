@@ -7,7 +7,7 @@ import numpy as np
 import stable_retro
 from numpy.typing import NDArray
 
-from replay.console.engine import MEMORY_SIZE, Button
+from replay.console.engine import CARTRIDGE_RAM, MEMORY_SIZE, Button
 
 # stable-retro's order of buttons. Its second is unused.
 MASK_ORDER = (Button.B, 0, Button.SELECT, Button.START, Button.UP, Button.DOWN, Button.LEFT, Button.RIGHT, Button.A)
@@ -23,6 +23,8 @@ class Emulator:
         self._data = stable_retro.data.GameData()
         self.core.configure_data(self._data)
         self.memory = np.zeros(MEMORY_SIZE, np.uint8)  # by CPU address; change it through `write`
+        for address in range(CARTRIDGE_RAM, MEMORY_SIZE):  # stable-retro leaves it as malloc gave it
+            self.write(address, 0)
         self._read()
 
     def frame(self, buttons: int) -> None:

@@ -27,7 +27,7 @@ class Mode(IntEnum):
 def has_control(ram: NDArray[np.uint8]) -> bool:
     """No scroll, text, menu or cut-scene is running."""
     mode = ram[at.MODE]
-    playing = mode == Mode.PLAY or mode == Mode.CELLAR or Mode.CAVE <= mode <= Mode.SHORTCUT_CAVE  # noqa: SIM109
+    playing = mode == Mode.PLAY or mode == Mode.CELLAR or Mode.CAVE <= mode <= Mode.SHORTCUT_CAVE
     held = ram[at.PAUSED] | ram[at.ITEM_MENU] | ram[at.WHISTLE_TIMER] | ram[at.ITEM_LIFT_TIMER] | ram[at.ROOM_LIGHTING]
     return playing and ram[at.MODE_RUNNING] == 1 and (ram[at.STATE] & _HALTED) == 0 and held == 0
 

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from replay.compiled import compiled
 from replay.zelda import addresses as at
+from replay.zelda.modes import Mode
 
 Ram = NDArray[np.uint8]
 
@@ -16,14 +17,6 @@ CAVE_BIT: Final = 1 << 8  # of a place
 LEVEL_SHIFT: Final = 9
 START_PLACE: Final = 0x77  # the start screen, whose cave holds the sword
 SWORD_CAVE: Final = START_PLACE | CAVE_BIT
-
-
-class Mode(IntEnum):
-    PLAY = 5
-    CELLAR = 9
-    CAVE = 0x0B
-    SHORTCUT_CAVE = 0x0C
-    DYING = 0x11
 
 
 class Type(IntEnum):
@@ -46,7 +39,7 @@ class Type(IntEnum):
     DROP = 0x60
 
 
-_ITEM_ADDRESSES: Final = {
+ITEM_ADDRESSES: Final = {
     "sword": at.SWORD,
     "arrows": at.ARROWS,
     "bow": at.BOW,
@@ -71,8 +64,8 @@ _ITEM_ADDRESSES: Final = {
     "bombs": at.BOMBS,
     "keys": at.KEYS,
 }
-ITEMS: Final = tuple(_ITEM_ADDRESSES)
-_ADDRESS_OF_ITEM: Final = np.array(list(_ITEM_ADDRESSES.values()))
+ITEMS: Final = tuple(ITEM_ADDRESSES)
+_ADDRESS_OF_ITEM: Final = np.array(list(ITEM_ADDRESSES.values()))
 _BITS_SET: Final = np.array([value.bit_count() for value in range(256)])
 
 

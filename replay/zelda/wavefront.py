@@ -1,0 +1,97 @@
+"""The distance in tiles from every grid point to the objective. It needs only what a trace's row holds."""
+
+from typing import Final
+
+import numpy as np
+from numpy.typing import NDArray
+
+from data.rows import GRID_COLUMNS, GRID_ROWS, NO_DISTANCE
+from replay.compiled import compiled
+from replay.zelda import addresses as at
+from replay.zelda.actions import DIRECTION_BITS, STEP_X, STEP_Y, Objective
+from replay.zelda.rooms import GRID_SIZE, GRID_TOP, OPENING, STAIRS, grid_point, neighbour
+from replay.zelda.state import Ram, Type, byte, in_cave, is_dying, is_enemy
+
+_SWORD_REACH: Final = 2  # tiles
+_PICKUP_REACH: Final = 8  # pixels
+_CAVE_WARE: Final = (120, 157)
+_FIRST_BUBBLE, _LAST_BUBBLE = 0x2B, 0x2D
+_BOULDER_SOURCE: Final = 0x1F
+
+
+@compiled
+def is_quarry(ram: Ram, slot: int) -> bool:
+    """Whether the slot holds an enemy that must die for the room to be clear."""
+    kind = ram[at.TYPE + slot]
+    endless = kind == Type.ZORA or _BOULDER_SOURCE <= kind <= Type.BOULDER or _FIRST_BUBBLE <= kind <= _LAST_BUBBLE
+    return is_enemy(ram, slot) and not is_dying(ram, slot) and not endless
+
+
+@compiled
+def count_quarry(ram: Ram) -> int:
+    count = 0
+    for slot in range(at.FIRST_OBJECT_SLOT, at.LAST_OBJECT_SLOT + 1):
+        count += is_quarry(ram, slot)
+    return count
+
+
+@compiled
+def item_shows(ram: Ram) -> bool:
+    return ram[at.STATE + at.ROOM_ITEM_SLOT] == 0
+
+
+@compiled
+def _mark_item(ram: Ram, distances: NDArray[np.int16]) -> None:
+    if in_cave(ram) and ram[at.LEVEL] == 0:
+        distances[grid_point(_CAVE_WARE[0], _CAVE_WARE[1])] = 0
+        return
+    x, y = byte(ram, at.X + at.ROOM_ITEM_SLOT), byte(ram, at.Y + at.ROOM_ITEM_SLOT) - 3 - GRID_TOP
+    for row in range(max((y - _PICKUP_REACH + 7) >> 3, 0), min((y + _PICKUP_REACH >> 3) + 1, GRID_ROWS)):
+        for column in range(max((x - _PICKUP_REACH + 7) >> 3, 0), min((x + _PICKUP_REACH >> 3) + 1, GRID_COLUMNS)):
+            distances[row * GRID_COLUMNS + column] = 0
+
+
+@compiled
+def _mark_enemies(ram: Ram, distances: NDArray[np.int16]) -> None:
+    for slot in range(at.FIRST_OBJECT_SLOT, at.LAST_OBJECT_SLOT + 1):
+        if is_quarry(ram, slot):
+            centre = grid_point(byte(ram, at.X + slot), byte(ram, at.Y + slot))
+            row, column = divmod(centre, GRID_COLUMNS)
+            for shift in range(-_SWORD_REACH, _SWORD_REACH + 1):
+                distances[row * GRID_COLUMNS + min(max(column + shift, 0), GRID_COLUMNS - 1)] = 0
+                distances[min(max(row + shift, 0), GRID_ROWS - 1) * GRID_COLUMNS + column] = 0
+
+
+@compiled
+def fill_wavefront(ram: Ram, walk: NDArray[np.uint8], objective: int, distances: NDArray[np.int16]) -> None:
+    """Fill in GRID_SIZE distances. Points from which the objective cannot be reached get NO_DISTANCE."""
+    distances[:] = NO_DISTANCE
+    if objective == Objective.ENEMIES:
+        _mark_enemies(ram, distances)
+    elif objective == Objective.ITEM:
+        _mark_item(ram, distances)
+    elif objective != Objective.NONE:
+        goal = STAIRS if objective == Objective.STAIRS else OPENING
+        for point in range(GRID_SIZE):
+            if walk[point] & goal:
+                distances[point] = 0
+
+    queue = np.empty(GRID_SIZE, np.int16)
+    tail = 0
+    for point in range(GRID_SIZE):
+        if distances[point] == 0:
+            queue[tail] = point
+            tail += 1
+    head = 0
+    while head < tail:
+        point = int(queue[head])
+        head += 1
+        for direction in range(4):
+            source = point - STEP_X[direction] - STEP_Y[direction] * GRID_COLUMNS
+            if not 0 <= source < GRID_SIZE or distances[source] != NO_DISTANCE:
+                continue
+            if walk[source] & DIRECTION_BITS[direction] and neighbour(source, direction) == point:
+                distances[source] = distances[point] + 1
+                if not walk[source] & STAIRS:  # a path may start on stairs, but not cross them
+                    queue[tail] = source
+                    tail += 1

@@ -1,0 +1,99 @@
+"""`triforce record`: play episodes and keep them as a trace."""
+
+import secrets
+import time
+from contextlib import closing
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from data.errors import InputError
+from triforce_cli.terminal import JsonOption, notice, notices, print_json, results
+
+if TYPE_CHECKING:
+    from replay.policies import Policy
+
+DEFAULT_EPISODES = 100
+
+
+def record(
+    scenario: Annotated[str, typer.Option(metavar="NAME|FILE", help="What to play.")] = "first-triforce",
+    policy: Annotated[
+        str, typer.Option(metavar="NAME|RUN", help="random, guide, human, pretrained or a run.")
+    ] = "guide",
+    mistakes: Annotated[
+        float, typer.Option(min=0, max=1, help="The share of the guide's steps that are random.")
+    ] = 0.05,
+    steps: Annotated[int | None, typer.Option(min=1, help="Stop after exactly this many steps.")] = None,
+    episodes: Annotated[int | None, typer.Option(min=1, show_default=str(DEFAULT_EPISODES))] = None,
+    seed: Annotated[int | None, typer.Option(min=0, max=2**63 - 1, show_default="a new one")] = None,
+    rom: Annotated[Path | None, typer.Option(help="Your dump of the game. TRIFORCE_ROM stands for it.")] = None,
+    engine: Annotated[str, typer.Option(metavar="auto|headless|retro")] = "auto",
+    workers: Annotated[int | None, typer.Option(min=1, max=256, show_default="all cores")] = None,
+    out: Annotated[Path | None, typer.Option(show_default="traces/SCENARIO-POLICY.parquet")] = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Play episodes, and keep each step's RAM as a trace."""
+    from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
+
+    from data.rows import Ending
+    from data.writer import TraceWriter
+    from replay.players import trace_info
+    from replay.recording import play
+    from replay.zelda.games import load_game
+    from replay.zelda.scenario import load_scenario
+
+    if steps and episodes:
+        raise InputError("--steps and --episodes both say when to stop. Give one of them.")
+    episodes = episodes or (None if steps else DEFAULT_EPISODES)
+    seed = secrets.randbelow(10**9) if seed is None else seed
+    game = load_game(rom)
+    engine = game.choose_engine(engine)
+    chosen = load_scenario(scenario, game)
+    player, policy_name = _load_policy(policy, mistakes), Path(policy).resolve().name
+
+    started = time.perf_counter()
+    counts = dict.fromkeys(("steps", "frames", "episodes", "wins"), 0)
+    path = out or Path("traces", f"{Path(scenario).stem}-{policy_name}.parquet")
+    columns = TextColumn("{task.description}"), BarColumn(), MofNCompleteColumn(), TimeRemainingColumn()
+    pieces = play(game, chosen, player, seed=seed, episodes=episodes, steps=steps, engine=engine, workers=workers)
+    writer = TraceWriter(path, trace_info(game, chosen, policy_name, seed), numbered=out is None)
+    try:
+        with writer, closing(pieces), Progress(*columns, console=notices, disable=not notices.is_terminal) as progress:
+            unit = "steps" if steps else "episodes"
+            task = progress.add_task(f"Recording {unit}", total=steps or episodes)
+            for piece in pieces:
+                writer.write(piece)
+                counts["steps"] += int((piece.step > 0).sum())
+                counts["frames"] += int(piece.buttons.offsets[-1] - piece.buttons.offsets[0])
+                counts["episodes"] += int(piece.ending[-1] != Ending.NONE)
+                counts["wins"] += int(piece.ending[-1] == Ending.WIN)
+                progress.update(task, completed=counts[unit])
+    except KeyboardInterrupt:
+        if writer.path.exists():
+            notice(f"Stopped. What was played so far is in {writer.path}.")
+        raise
+    seconds = time.perf_counter() - started
+
+    if as_json:
+        facts = {"path": str(writer.path), "game": game.name, "engine": engine, "seed": seed}
+        print_json({**facts, **counts, "seconds": seconds})
+        return
+    results.print(
+        f"Recorded {counts['episodes']:,} episodes of {chosen.name} ({game.name}, seed {seed}) in {writer.path}\n"
+        f"{counts['wins']:,} wins ({counts['wins'] / counts['episodes']:.0%}), {counts['steps']:,} steps, "
+        f"{counts['frames']:,} frames, {seconds:.1f} s on the {engine} engine",
+        soft_wrap=True,
+    )
+    notice("Next: triforce rescore --scheme flat --scheme pbrs")
+
+
+def _load_policy(name: str, mistakes: float) -> "Policy":
+    from replay.policies import guide, random_policy
+
+    if name in ("guide", "random"):
+        return guide(mistakes) if name == "guide" else random_policy
+    from training.policy import load_policy
+
+    return load_policy(name)
