@@ -118,7 +118,7 @@ pictures \
     "...#.... ..+##+.. ...#.... .#o#oo#. ..o##o.. ########", \
     "........ ...++... ...##... ..####.. ...oo... ########"
 
-skip_to $90
+skip_to $B0 ; up to $CB, every tile counts as solid both outdoors and in a dungeon
 ;    tree     rock     wall     pillar   locked   shutter
 pictures \
     "##oooo## +++.++++ ooo.oooo .oooooo. ++++++++ +.+..+.+", \

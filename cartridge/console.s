@@ -19,7 +19,7 @@ ACROSS      = %10100000         ; NMI on, 8x16 sprites, video writes run along a
 DOWN        = %10100100         ; the same, but down a column
 C_STACK     = $0180
 BLACK       = $24
-FIRST_SOLID = $90
+FIRST_SOLID = $B0
 
 .macro aim_video address
     lda #>(address)

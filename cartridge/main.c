@@ -37,7 +37,7 @@ static void choose_room(void)
 {
     room = level ? entrance : return_room;
     if (level) place_hero(LANE_X, SOUTH_EDGE, NORTH);
-    else if (room == GATE_ROOM) place_hero(112, 125, SOUTH);
+    else if (room == GATE_ROOM) place_hero(96, 125, SOUTH);
     else place_hero(LANE_X, LANE_Y, NORTH);
     set_mode(ENTER_ROOM);
 }
@@ -105,7 +105,7 @@ static void change_scene(void)
         go_underground();
         break;
     case LEAVE_CAVE:
-        place_hero(160, 125, SOUTH);
+        place_hero(128, 125, SOUTH);
         set_mode(ENTER_ROOM);
         break;
     case DYING:

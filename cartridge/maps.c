@@ -13,10 +13,10 @@
 #pragma charmap('.', 0x12) /* GRASS */
 #pragma charmap(' ', 0x13) /* FLAGSTONE */
 #pragma charmap('@', 0x24) /* BLACK: a way underground */
-#pragma charmap('T', 0x90) /* TREE */
-#pragma charmap('%', 0x94) /* ROCK */
-#pragma charmap('#', 0x98) /* BRICKS */
-#pragma charmap('O', 0x9C) /* PILLAR */
+#pragma charmap('T', 0xB0) /* TREE */
+#pragma charmap('%', 0xB4) /* ROCK */
+#pragma charmap('#', 0xB8) /* BRICKS */
+#pragma charmap('O', 0xBC) /* PILLAR */
 
 #define NO_DOORS {OPEN, OPEN, OPEN, OPEN}
 #define NO_PRIZE NOTHING, 0, 0, 0
@@ -38,10 +38,10 @@ const Room CAVE_ROOM = {
 
 static const Room OVERWORLD[] = {
     {START_ROOM, NO_DOORS, {NOBODY}, NO_PRIZE,
-     "TTTTTT..TTTTTTTT"
-     "TTTT.....%%%%TTT"
-     "TT.......%%%%.TT"
-     "T........%@%%..T"
+     "TTTTTTTTTT..TTTT"
+     "TTTTTT%%%%...TTT"
+     "TT....%%%%....TT"
+     "T.....%%@%.....T"
      "T..T...........T"
      "T..............T"
      "T...........T..T"
@@ -58,14 +58,14 @@ static const Room OVERWORLD[] = {
      "TT.............."
      "TT..%....T......"
      "TT............TT"
-     "TT..........T.TT"
-     "TTTTTT..TTTTTTTT"
-     "TTTTTT..TTTTTTTT"},
+     "TT............TT"
+     "TTTTTTTTTT..TTTT"
+     "TTTTTTTTTT..TTTT"},
     {GATE_ROOM, NO_DOORS, {SPITTER, BAT, BAT}, NO_PRIZE,
-     "TTTTT%%%%%TTTTTT"
-     "TTTTT%%%%%TTTTTT"
-     "TT...%%%%%....TT"
-     "TT...%%@%%....TT"
+     "TTTT%%%%%TTTTTTT"
+     "TTTT%%%%%TTTTTTT"
+     "TT..%%%%%.....TT"
+     "TT..%%@%%.....TT"
      "TT..........T.TT"
      "..............TT"
      "....T.....T...TT"
@@ -90,7 +90,7 @@ static const Room LEVEL_1[] = {
      "        O   ",
      "            ",
      "O          O")},
-    {0x72, {OPEN, WALL, WALL, WALL}, {GHOST, GHOST, BAT}, KEY, 160, 144, 1, WALLED(
+    {0x72, {OPEN, WALL, WALL, WALL}, {GHOST, GHOST, BAT}, KEY, 176, 144, 1, WALLED(
      "            ",
      "  O         ",
      "      O     ",
@@ -98,7 +98,7 @@ static const Room LEVEL_1[] = {
      "      O     ",
      "  O         ",
      "            ")},
-    {0x63, {WALL, WALL, LOCKED, SHUTTER}, {BLOB, SPITTER, SPITTER}, COMPASS, 144, 128, 0, WALLED(
+    {0x63, {WALL, WALL, LOCKED, SHUTTER}, {BLOB, SPITTER, SPITTER}, COMPASS, 120, 128, 0, WALLED(
      "            ",
      " OO      OO ",
      "            ",
