@@ -16,7 +16,7 @@ static const u8 HALF_HEARTS[] = {0, 1,          1,         2,        1,       3}
 static const u8 REACH[] =      {0, 9,           9,         9,        9,       12};
 static const u8 IS_FAST[] =    {0, 0,           0,         0,        1,       0};
 static const u8 CHASES[] =     {0, 64,          208,       160,      32,      96};
-static const u8 SHOOTS[] =     {0, 96,          0,         0,        0,       112};
+static const u8 SHOOTS[] =     {0, 96,          0,         0,        0,       64};
 static const u8 PICTURE[] =    {0, SPITTER_ART, GHOST_ART, BLOB_ART, BAT_ART, BOSS_TOP};
 static const u8 STYLE[] =      {0, RED,         RED,       PINK,     BLUE,    PINK};
 

@@ -60,7 +60,7 @@ extern u8 level, running, mode, frame_count, room, open_doors, grid_offset, retu
 extern u8 timer[], xs[], ys[], facing[], state[], type[], drop_life[], phase[], hit_points[], invincible[];
 extern u8 prize, knockback, knockback_left, wares[];
 extern u8 selected_item, sword, bombs, ring, compass, rupees, keys, hearts, partial_heart, triforce;
-extern u8 magic_shield, bomb_limit;
+extern u8 magic_key, magic_shield, bomb_limit;
 extern u8 overworld_flags[], dungeon_flags[], north_south_doors[], west_east_doors[], tiles[];
 extern u8 status_row[], block_queue[];
 

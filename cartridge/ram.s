@@ -36,6 +36,7 @@ place selected_item, $656
 place sword,         $657
 place bombs,         $658
 place ring,          $662
+place magic_key,     $664
 place compass,       $667
 place rupees,        $66D
 place keys,          $66E

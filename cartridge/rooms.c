@@ -60,8 +60,8 @@ u8 pass_door(u8 direction)
 {
     u8 door = here.doors[SIDE[direction]];
     if (door == OPEN || open_doors & direction) return 1;
-    if (door != LOCKED || !keys || knockback) return 0;
-    --keys;
+    if (door != LOCKED || !(keys | magic_key) || knockback) return 0;
+    if (!magic_key) --keys;
     *flags |= direction;
     open_door(direction);
     return 1;

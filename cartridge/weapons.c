@@ -142,7 +142,7 @@ void update_weapons(void)
 /* What the weapons take from the foe in `slot`. A beam is spent on the first that it meets. */
 u8 weapon_damage(void)
 {
-    if (state[SWORD] == STRIKING && gap_to(SWORD) < 14) return SWORD_DAMAGE[sword];
+    if (state[SWORD] == STRIKING && gap_to(SWORD) < 15) return SWORD_DAMAGE[sword];
     if (state[BOMB] == BLAST && gap_to(BOMB) < 24) return BOMB_DAMAGE;
     if (state[BEAM] == FLYING && gap_to(BEAM) < 12) {
         burst_beam();
