@@ -5,13 +5,13 @@ from typing import Final
 import numpy as np
 from numpy.typing import NDArray
 
-from data.rows import NO_DISTANCE
+from data.rows import GRID_COLUMNS, NO_DISTANCE
 from replay.compiled import compiled
 from replay.players import Players
 from replay.zelda import addresses as at
-from replay.zelda.actions import DIRECTION_BITS, Objective
+from replay.zelda.actions import DIRECTION_BITS, STEP_X, STEP_Y, Objective
 from replay.zelda.referee import Views
-from replay.zelda.rooms import link_point, neighbour
+from replay.zelda.rooms import GRID_SIZE, link_point, neighbour
 from replay.zelda.state import (
     HEART,
     Ram,
@@ -99,9 +99,11 @@ def _way(ram: Ram, views: Views, console: int, direction: int, out: Features) ->
             out[1] = 1 if views.allowed[console, direction] else -1
         elif distances[ahead] != NO_DISTANCE and distances[start] != NO_DISTANCE:
             out[1] = np.sign(distances[start] - distances[ahead])
-        while out[2] < 1 and ahead >= 0 and views.walk[console, ahead] & DIRECTION_BITS[direction]:
-            out[2] += 0.25
-            ahead = neighbour(ahead, direction)
+        for tiles in range(1, 5):
+            point = start + tiles * (STEP_X[direction] + STEP_Y[direction] * GRID_COLUMNS)
+            if not (0 <= point < GRID_SIZE and views.walk[console, point] & DIRECTION_BITS[direction]):
+                break
+            out[2] = tiles / 4
     for slot in range(at.FIRST_OBJECT_SLOT, at.LAST_OBJECT_SLOT + 1):
         if not is_threat(ram, slot):
             continue
@@ -115,19 +117,23 @@ def _way(ram: Ram, views: Views, console: int, direction: int, out: Features) ->
 
 
 @compiled
-def _next_nearest(ram: Ram, sort: int, beyond: int) -> int:
-    """The nearest object of a sort whose rank is above `beyond`, or 0. A rank is 16 * distance + slot."""
-    best = 0
+def _fits(ram: Ram, slot: int, sort: int) -> bool:
+    if sort != _ENEMY:
+        return is_shot(ram, slot) if sort == _SHOT else is_drop(ram, slot)
+    lurks = ram[at.TYPE + slot] == Type.WALLMASTER and not is_active(ram, slot)  # its position is false
+    return is_enemy(ram, slot) and not is_dying(ram, slot) and not lurks
+
+
+@compiled
+def _nearest(ram: Ram, sort: int, taken: NDArray[np.bool_]) -> int:
+    """Take the slot of the nearest object of a sort that is not yet taken, or 0 if there is none."""
+    best, best_distance = 0, np.inf
     for slot in range(at.FIRST_OBJECT_SLOT, at.LAST_OBJECT_SLOT + 1):
-        if sort == _ENEMY:
-            lurks = ram[at.TYPE + slot] == Type.WALLMASTER and not is_active(ram, slot)  # its position is false
-            fits = is_enemy(ram, slot) and not is_dying(ram, slot) and not lurks
-        else:
-            fits = is_shot(ram, slot) if sort == _SHOT else is_drop(ram, slot)
-        x, y = offset(ram, slot)
-        rank = 16 * (abs(x) + abs(y)) + slot
-        if fits and rank > beyond and (best == 0 or rank < best):
-            best = rank
+        if not taken[slot] and _fits(ram, slot, sort):
+            x, y = offset(ram, slot)
+            if abs(x) + abs(y) < best_distance:
+                best, best_distance = slot, abs(x) + abs(y)
+    taken[best] = True
     return best
 
 
@@ -149,24 +155,21 @@ def _mover(ram: Ram, motion: Motion, slot: int, out: Features) -> None:
 
 @compiled
 def _objects(ram: Ram, motion: Motion, out: Features) -> None:
-    rank = 0
+    taken = np.zeros(at.LAST_OBJECT_SLOT + 1, np.bool_)
     for index in range(_ENEMIES):
-        if not (rank := _next_nearest(ram, _ENEMY, rank)):
-            break
-        slot, enemy = rank & 15, out[_ENEMIES_AT + index * _OBJECT_SIZE :]
-        _mover(ram, motion, slot, enemy)
-        enemy[7], enemy[8] = is_active(ram, slot), min(ram[at.INVINCIBLE + slot] / 16, 1)
-        enemy[9], enemy[10 + _FAMILY[ram[at.TYPE + slot]]] = min((ram[at.HIT_POINTS + slot] >> 4) / 6, 1), 1
-    rank = 0
+        if slot := _nearest(ram, _ENEMY, taken):
+            enemy = out[_ENEMIES_AT + index * _OBJECT_SIZE :]
+            _mover(ram, motion, slot, enemy)
+            enemy[7], enemy[8] = is_active(ram, slot), min(ram[at.INVINCIBLE + slot] / 16, 1)
+            enemy[9], enemy[10 + _FAMILY[ram[at.TYPE + slot]]] = min((ram[at.HIT_POINTS + slot] >> 4) / 6, 1), 1
     for index in range(_SHOTS):
-        if not (rank := _next_nearest(ram, _SHOT, rank)):
-            break
-        slot, shot = rank & 15, out[_SHOTS_AT + index * _SHOT_SIZE :]
-        _mover(ram, motion, slot, shot)
-        shot[7] = _FIREBALLS[0] <= ram[at.TYPE + slot] <= _FIREBALLS[1]
-    if rank := _next_nearest(ram, _DROP, 0):
-        _position(ram, rank & 15, out[_DROP_AT:])
-        out[_DROP_AT + 5] = _HEALING_DROPS[0] <= ram[at.STATE + (rank & 15)] <= _HEALING_DROPS[1]
+        if slot := _nearest(ram, _SHOT, taken):
+            shot = out[_SHOTS_AT + index * _SHOT_SIZE :]
+            _mover(ram, motion, slot, shot)
+            shot[7] = _FIREBALLS[0] <= ram[at.TYPE + slot] <= _FIREBALLS[1]
+    if slot := _nearest(ram, _DROP, taken):
+        _position(ram, slot, out[_DROP_AT:])
+        out[_DROP_AT + 5] = _HEALING_DROPS[0] <= ram[at.STATE + slot] <= _HEALING_DROPS[1]
 
 
 @compiled
