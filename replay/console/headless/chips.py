@@ -1,16 +1,14 @@
 """What happens when the processor touches anything but memory: the PPU, the sound chip, the pads and the MMC1."""
 
 from replay.console.headless import ppu, samples
-from replay.console.headless.bus import CHIPS, DISTURBED, MODIFY, READ, STRAY_READ, fail, peek
+from replay.console.headless.bus import CHIPS, DISTURBED, MODIFY, PAD, READ, STRAY_READ, TONES, fail, peek
 from replay.console.headless.faults import Fault
 from replay.console.headless.routines import Cartridge, Console, inlined, registers, routine
 from replay.console.headless.state import BANK_STRIDE, CYCLE, ROM
 
-SOUND = 0x4000
-SAMPLE_FORMAT, SAMPLE_LENGTH, SPRITE_COPY, CHANNELS, PAD, FRAME_COUNTER = 0x4010, 0x4013, 0x4014, 0x4015, 0x4016, 0x4017
+SAMPLE_FORMAT, SAMPLE_LENGTH, SPRITE_COPY, CHANNELS, FRAME_COUNTER = 0x4010, 0x4013, 0x4014, 0x4015, 0x4017
 PPU_CONTROL, PPU_STATUS, SPRITE_ADDRESS, PPU_DATA = 0, 2, 3, 7
 SPRITE_COPY_TIME = 513 * CYCLE
-OPEN_BUS = 0x40
 NMI_NOW, NMI_AFTER_NEXT = 1, 2
 FRAME_IRQ, SAMPLE_IRQ = 1, 2
 _LDA, _AND, _BNE, _BEQ = 0xAD, 0x29, 0xD0, 0xF0
@@ -30,6 +28,27 @@ def refuse(console: Console, fault: int, address: int) -> int:
 
 
 @inlined
+def hand_over_to_samples(console: Console) -> int:
+    """For an instruction that the sample channel cannot account for afterwards."""
+    samples.play_until(console, console.looks_at)
+    console.played_ahead = console.stepping = True
+    return hand_back(console)
+
+
+@inlined
+def pay_for_samples(console: Console) -> int:
+    """Put the clock right, before an access whose time matters."""
+    if console.played_ahead or not console.sample_left:
+        return 0
+    stall = samples.settle(console, console.began, registers(console).history)
+    console.began += stall
+    console.looks_at += stall
+    console.stall = samples.fetch_if_due(console)
+    console.clock += stall + console.stall
+    return hand_over_to_samples(console) if console.stall else DISTURBED * (stall > 0)
+
+
+@inlined
 def show_banks(console: Console, cartridge: Cartridge) -> None:
     mode, bank, last = console.mapper[0] >> 2 & 3, console.mapper[3] & 0xF, cartridge.banks - 1
     low, high = (bank, last) if mode == 3 else (0, bank) if mode == 2 else (bank & ~1, bank | 1)
@@ -38,16 +57,14 @@ def show_banks(console: Console, cartridge: Cartridge) -> None:
 
 @inlined
 def write_mapper(console: Console, cartridge: Cartridge, address: int, value: int) -> int:
-    """The MMC1 takes a register's five bits one write at a time."""
+    """A reset, or a register's last bit."""
     if value & 0x80:
         console.mapper[0] |= 0xC
     else:
-        console.shift |= (value & 1) << console.shifted
-        console.shifted += 1
-        if console.shifted < 5:
-            return 0
+        console.shift |= (value & 1) << 4
         register = address >> 13 & 3
         if register < 3:
+            pay_for_samples(console)
             ppu.catch_up(console, console.began, console.clock)
         elif console.shift & 0x10:
             return refuse(console, Fault.RAM_OFF.value, address)
@@ -72,7 +89,8 @@ def skip_waiting(console: Console, cartridge: Cartridge, status: int) -> int:
     ):
         return 0
     turn = CYCLE * (9 if pc + 4 >> 8 == pc - 3 >> 8 else 10)
-    turns = (min(ppu.steady_until(console, flags), console.deadline) - 1 - console.began) // turn
+    steady = ppu.steady_until(console, flags)
+    turns = (min(steady - samples.most_stall(console, steady), console.deadline - turn) - 1 - console.began) // turn
     if turns <= 0:
         return 0
     console.clock += turns * turn
@@ -102,18 +120,9 @@ def touch_ppu(console: Console, cartridge: Cartridge, address: int, value: int) 
     return ppu.read_data(console)
 
 
-@inlined
-def read_pad(console: Console, address: int) -> int:
-    pad = address & 1
-    button = console.buttons_read[pad]
-    if button == 8:
-        return refuse(console, Fault.PAD.value, address)
-    console.buttons_read[pad] += 1
-    return OPEN_BUS | (console.buttons >> button & 1 if pad == 0 else 0)
-
-
 @routine
 def copy_sprites(console: Console, cartridge: Cartridge, page: int) -> int:
+    pay_for_samples(console)
     ppu.catch_up(console, console.began, console.clock)
     if page < CHIPS and not console.sprite_address:
         for index in range(0x100):
@@ -123,7 +132,7 @@ def copy_sprites(console: Console, cartridge: Cartridge, page: int) -> int:
             ppu.write_sprite(console, peek(console, cartridge, page + index))
     console.latch = console.sprites[console.sprite_address - 1 & 0xFF]
     console.clock += SPRITE_COPY_TIME
-    return DISTURBED
+    return hand_over_to_samples(console) if console.sample_left else DISTURBED
 
 
 @inlined
@@ -134,29 +143,24 @@ def allow_irq(console: Console, source: int, allowed: bool) -> int:
 
 @inlined
 def write_port(console: Console, cartridge: Cartridge, address: int, value: int) -> int:
-    if address == PAD:
-        if console.strobe and not value & 1:
-            console.buttons_read[0] = console.buttons_read[1] = 0
-        console.strobe = value & 1
-    elif address == SPRITE_COPY:
+    if address == SPRITE_COPY:
         return copy_sprites(console, cartridge, value << 8)
-    elif address == FRAME_COUNTER:
+    if address == FRAME_COUNTER:
         return allow_irq(console, FRAME_IRQ, not value & 0xC0)
-    elif address == SAMPLE_LENGTH:
-        console.sample_length = value
-    elif address in (SAMPLE_FORMAT, CHANNELS):
-        samples.play_until(console, console.clock - console.stall)
-        if address == SAMPLE_FORMAT:
+    if address in (SAMPLE_FORMAT, SAMPLE_LENGTH, CHANNELS):
+        pay_for_samples(console)
+        hand_over_to_samples(console)
+        if address == SAMPLE_LENGTH:
+            console.sample_length = value
+        elif address == SAMPLE_FORMAT:
             console.sample_format = value
             allow_irq(console, SAMPLE_IRQ, value >= 0x80)
         elif not value & 0x10:
             console.sample_left = 0
         elif not console.sample_left:
             samples.start_sample(console)
-        return hand_back(console)
-    elif address > FRAME_COUNTER:
-        return refuse(console, Fault.WRITE.value, address)
-    return 0
+        return DISTURBED
+    return refuse(console, Fault.WRITE.value, address) if address > FRAME_COUNTER else 0
 
 
 @routine
@@ -164,14 +168,15 @@ def touch(console: Console, cartridge: Cartridge, address: int, value: int, budg
     """Write a byte, or make one of the bus module's other kinds of access. Returns the byte read, and DISTURBED."""
     console.began = console.deadline - budget_before - console.stall
     console.clock = console.deadline - budget
+    console.looks_at = console.clock - console.stall
     if value == MODIFY:
         return refuse(console, Fault.MODIFY.value, address)
     if address >= ROM:
         return write_mapper(console, cartridge, address, value)
-    if CHIPS <= address < SOUND:
-        return touch_ppu(console, cartridge, address, value)
+    if CHIPS <= address < TONES:
+        return pay_for_samples(console) | touch_ppu(console, cartridge, address, value)
     if value >= 0:
         return write_port(console, cartridge, address, value)
     if address in (PAD, PAD + 1):
-        return read_pad(console, address)
+        return refuse(console, (Fault.PAD if value == READ else Fault.STRAY_READ).value, address)
     return 0 if value == STRAY_READ else refuse(console, Fault.READ.value, address)

@@ -37,6 +37,12 @@ def flags(cpu: Cpu, console: Console) -> int:
 
 
 @inlined
+def spend(cpu: Cpu, extra_cycles: int) -> None:
+    cpu.budget -= extra_cycles * CYCLE
+    cpu.history += extra_cycles
+
+
+@inlined
 def stop(cpu: Cpu, console: Console) -> None:
     """Bring the deadline forward to now."""
     console.deadline -= cpu.budget
@@ -84,7 +90,7 @@ def address_of(cpu: Cpu, console: Console, cartridge: Cartridge, mode: int, oper
     if is_chip(address) and (crossed or not only_reads):
         touch(cpu, console, cartridge, address - (crossed << 8), STRAY_READ)
     if only_reads:
-        cpu.budget -= crossed * CYCLE
+        spend(cpu, crossed)
     return address
 
 
@@ -144,7 +150,7 @@ def branch(cpu: Cpu, console: Console, op: int, offset: int) -> None:
         flag = cpu.result & 0xFF == 0
     if flag == (op in (Op.BMI, Op.BVS, Op.BCS, Op.BEQ)):
         target = cpu.pc + (offset ^ 0x80) - 0x80 & 0xFFFF
-        cpu.budget -= CYCLE if target >> 8 == cpu.pc >> 8 else 2 * CYCLE
+        spend(cpu, 1 if target >> 8 == cpu.pc >> 8 else 2)
         cpu.pc = target
         cpu.outcome = Outcome.BRANCHED.value
 
@@ -165,6 +171,7 @@ def jump(cpu: Cpu, console: Console, cartridge: Cartridge, op: int, mode: int, t
         if mode == Mode.ABSOLUTE and target == cpu.pc - 3 and cpu.budget > 0:
             # A jump to itself changes nothing but the clock, so make all the turns that start before the deadline.
             cpu.budget = -(-cpu.budget % (3 * CYCLE))
+            cpu.history = 0x3030
         cpu.pc = target
     elif op == Op.JSR:
         push(cpu, console, cpu.pc - 1 >> 8)
@@ -221,8 +228,9 @@ def execute(
 ) -> int:
     """Run one instruction, and return its outcome."""
     cpu.outcome = Outcome.NEXT.value
-    cpu.budget_before = cpu.budget
+    cpu.budget_before, cpu.history_before = cpu.budget, cpu.history
     cpu.budget -= cycles * CYCLE
+    cpu.history = cpu.history << 8 | cycles << 4
     cpu.pc = next_pc
     in_memory = mode >= Mode.ZERO_PAGE
     address = address_of(cpu, console, cartridge, mode, operand, op <= Op.LDY) if in_memory else 0
@@ -272,8 +280,11 @@ def reject(cpu: Cpu, console: Console, opcode: int) -> int:
 
 
 @inlined
-def whereabouts(cpu: Cpu, console: Console) -> int:
-    return locate(console, cpu.pc)
+def whereabouts(cpu: Cpu, console: Console, cartridge: Cartridge) -> int:
+    """The location that an interpreter starting now should warm, or 0 if a deadline merely chanced to fall here."""
+    location, by_chance = locate(console, cpu.pc), console.paused
+    console.paused = False
+    return 0 if by_chance or cartridge.code[location] != cartridge.interpret else location
 
 
 @inlined
@@ -284,6 +295,6 @@ def continuation(cpu: Cpu, console: Console, cartridge: Cartridge) -> int:
 
 @inlined
 def warm(cartridge: Cartridge, entry: int, instructions: int) -> int:
-    if instructions > 0 and cartridge.code[entry] == cartridge.interpret:
+    if entry:
         cartridge.heat[entry] += instructions
     return 0

@@ -63,7 +63,7 @@ def _act(
 class HeadlessEngine:
     """See `Engine`. Translating makes it faster and changes nothing else."""
 
-    def __init__(self, rom: bytes, consoles: int, translates: bool = False) -> None:
+    def __init__(self, rom: bytes, consoles: int, translates: bool = True) -> None:
         self._program = program_for(rom, translates)
         self._game = (int(self._program.cartridge["run_frame"][0]), self._program.cartridge.ctypes.data)
         self._consoles: Any = np.zeros(consoles, CONSOLE)

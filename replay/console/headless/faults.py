@@ -17,6 +17,7 @@ class Fault(IntEnum):
     PALETTE = 8
     SPRITE_ADDRESS = 9
     RAM_OFF = 10
+    STRAY_READ = 11
 
 
 _DEEDS = {
@@ -27,6 +28,7 @@ _DEEDS = {
     Fault.FETCH: "fetches code, a pointer or sprites from ${:04X}",
     Fault.IRQ: "allows an IRQ",
     Fault.PAD: "reads ${:04X} past the pad's eighth button",
+    Fault.STRAY_READ: "reads the pad at ${:04X} in passing, on the way to an indexed address",
     Fault.PALETTE: "reads the palette through ${:04X}",
     Fault.SPRITE_ADDRESS: "sets ${:04X} to a sprite address other than 0",
     Fault.RAM_OFF: "turns off cartridge RAM through ${:04X}",

@@ -12,7 +12,7 @@ from replay.console.headless.routines import Cartridge, Console, call, inlined, 
 from replay.console.headless.state import CYCLE
 
 DURATIONS = np.array([CYCLE * OPCODES[byte].cycles if byte in OPCODES else 0 for byte in range(0x100)], np.uint8)
-LONGEST_INSTRUCTION = INTERRUPT_TIME = 7 * CYCLE
+INTERRUPT_TIME = 7 * CYCLE
 
 
 @inlined
@@ -38,25 +38,28 @@ def run_until(console: Console, cartridge: Cartridge, end: int) -> None:
         if console.nmi == NMI_NOW:
             console.nmi = 0
             console.clock += INTERRUPT_TIME
+            cpu.history += INTERRUPT_TIME // CYCLE
             interrupt(cpu, console, cartridge, NMI_VECTOR)
+            console.paused = False
             continue
-        deadline, console.stall = end, 0
+        deadline = end - samples.most_stall(console, end)
         if console.nmi == NMI_AFTER_NEXT:
-            console.nmi, deadline = NMI_NOW, console.clock
-        if console.sample_left:
-            # The instruction after the one that empties the buffer waits for the next byte: go one by one there.
-            if console.buffered:
-                deadline = min(deadline, samples.empties_at(console) - LONGEST_INSTRUCTION)
-            else:
-                samples.fetch_byte(console)
-                deadline, console.stall = console.clock, samples.FETCH_TIME
-            if deadline <= console.clock:
-                samples.play_until(console, console.clock + DURATIONS[peek(console, cartridge, cpu.pc)])
-                console.clock += console.stall
+            console.nmi, deadline = NMI_NOW, 0
+        console.played_ahead = console.sample_left and (console.stepping or not console.buffered)
+        console.stall, console.stepping = 0, False
+        if console.played_ahead:
+            deadline = 0
+            console.stall = samples.fetch_if_due(console)
+            samples.play_until(console, console.clock + DURATIONS[peek(console, cartridge, cpu.pc)])
+            console.clock += console.stall
         console.deadline = max(deadline, console.clock + 1)
         cpu.budget = console.deadline - console.clock
         call(cartridge.resume, (console, cartridge))
-        console.clock = console.deadline - cpu.budget
+        console.clock, console.paused = console.deadline - cpu.budget, True
+        if console.played_ahead:
+            cpu.history += console.stall // CYCLE
+        elif console.sample_left:
+            console.clock += samples.settle(console, console.clock, cpu.history)
         if console.irq_sources and not console.masks & IRQ_MASK:
             fail(console, Fault.IRQ.value, 0)
 

@@ -3,6 +3,8 @@
 It is only brought up to date when the game touches it, and at the end of a frame.
 """
 
+import numpy as np
+
 from replay.console.headless.routines import Console, inlined, routine
 
 LINE = 341
@@ -81,20 +83,19 @@ def look_for_crowds(console: Console, first: int, lines: int) -> None:
     """Flag a ninth sprite on any of these lines."""
     if console.status & CROWDED:
         return
-    height, starts = sprite_height(console), console.sprites_at
-    for y in range(len(starts)):
-        starts[y] = 0
+    height, tops = np.uint8(sprite_height(console)), console.sprite_tops
     for sprite in range(64):
-        starts[16 + console.sprites[4 * sprite]] += 1
-    crowd = 0
-    for y in range(16 + first - height, 16 + first):
-        crowd += starts[y]
-    for y in range(16 + first, 16 + first + lines):
-        crowd += starts[y]
-        crowd -= starts[y - height]
-        if crowd > 8:
-            console.status |= CROWDED
-            return
+        tops[sprite] = console.sprites[4 * sprite]
+    # A crowd can only begin on the first line, or at the top of a sprite.
+    for candidate in range(-1, 64):
+        line = np.uint8(first) if candidate < 0 else tops[candidate]
+        if first <= line < first + lines:
+            crowd = np.uint8(0)
+            for sprite in range(64):  # in bytes throughout, this is a few vector instructions
+                crowd = np.uint8(crowd + ((tops[sprite] <= line) & (np.uint8(line - tops[sprite]) < height)))
+            if crowd > 8:
+                console.status |= CROWDED
+                return
 
 
 @routine

@@ -22,7 +22,7 @@ _MMC1: Final = 1
 _FRAMES_BETWEEN_LOOKS: Final = 20_000
 # In interpreted instructions: how many call for a round of translation, and how many earn an entry a place in it.
 _WORTH_A_ROUND: Final = 50_000_000
-_WORTH_TRANSLATING: Final = 10_000
+_WORTH_TRANSLATING: Final = 2_000
 
 _log = logging.getLogger("triforce")
 _loading = threading.Lock()
@@ -64,11 +64,11 @@ def _console() -> tuple[Path, Any]:
     folder = CACHE / f"headless-{hashlib.sha1(repr([sources, host]).encode()).hexdigest()[:16]}"
     code = folder / "console.o"
     if not code.exists():
-        _log.info("Compiling the headless engine. This takes about 20 seconds, and only happens once.")
+        _log.info("Compiling the headless engine. This takes about 10 seconds, and only happens once.")
         folder.mkdir(parents=True, exist_ok=True)
         with FileLock(folder / "lock"):
             if not code.exists():
-                console, library = building.build_console(translator.interpreter())
+                console, library = building.build_console()
                 _save(folder / "library.ll", library.encode())
                 _save(code, console)
     return folder, _load(code)
@@ -84,7 +84,7 @@ class Program:
         self._fields = fields = self.cartridge[0]
         fields["banks"] = len(banks)
         fields["rom"][ROM : ROM + len(banks) * BANK_STRIDE] = np.tile(banks, 2).ravel()
-        for name in ("run_frame", "resume", "interpret", "touch"):
+        for name in building.ENTRY_POINTS:
             fields[name] = console.get_function_address(name)
         fields["code"][: ROM + len(banks) * BANK_STRIDE] = fields["interpret"]
         self._translates = translates
@@ -122,8 +122,7 @@ class Program:
         if pieces:
             _log.info("Translating %d busy stretches of the game's code, which later runs will reuse.", len(pieces))
             library = (self._folder.parent / "library.ll").read_text(encoding="utf-8")
-            names = [f"from{entry}" for entry in pieces]
-            code = building.build_translations(translator.DECLARATIONS + "".join(pieces.values()), names, library)
+            code = building.build_translations(pieces, library)
             path = self._folder / f"{hashlib.sha1(code).hexdigest()[:16]}.o"
             _save(path, code)
             _save(path.with_suffix(".entries"), np.array(list(pieces), np.int64).tobytes())
@@ -132,7 +131,7 @@ class Program:
         for path in sorted({*self._folder.glob("*.entries")} - {*self._loaded}):
             linker = self._loaded[path] = _load(path.with_suffix(".o"))
             entries = np.fromfile(path, np.int64)
-            self._fields["code"][entries] = [linker.get_function_address(f"from{entry}") for entry in entries]
+            self._fields["code"][entries] = [linker.get_function_address(translator.piece_name(entry)) for entry in entries]
             self._fields["heat"][entries] = 0
 
 

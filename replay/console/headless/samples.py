@@ -43,3 +43,38 @@ def fetch_byte(console: Console) -> None:
     console.sample_left -= 1
     if not console.sample_left and console.sample_format & LOOPS:
         start_sample(console)
+
+
+@inlined
+def fetch_if_due(console: Console) -> int:
+    """Returns the time that it took."""
+    if console.buffered or not console.sample_left:
+        return 0
+    fetch_byte(console)
+    return FETCH_TIME
+
+
+@inlined
+def most_stall(console: Console, end: int) -> int:
+    """The most time that fetches can take from now until the end."""
+    if not console.sample_left or empties_at(console) >= end:
+        return 0
+    return FETCH_TIME * ((end - empties_at(console)) // (8 * bit_time(console)) + 1)
+
+
+@inlined
+def settle(console: Console, boundary: int, history: int) -> int:
+    """Make the fetches that belonged to the instructions before a boundary, and return how long they took.
+
+    Code cannot tell that it has been stalled until it touches a chip, so it runs on and pays here. The channel looks at
+    the clock after each instruction's basic cycles, and if its buffer is then empty the next instruction waits.
+    """
+    last_look = boundary - CYCLE * (history & 0xF)
+    look_before = last_look - CYCLE * ((history >> 4 & 0xF) + (history >> 8 & 0xF))
+    stall = 0
+    while console.sample_left and empties_at(console) <= look_before + stall:
+        console.next_bit_at, console.bits_played = empties_at(console) + bit_time(console), 0
+        fetch_byte(console)
+        stall += FETCH_TIME
+    play_until(console, last_look + stall)
+    return stall

@@ -32,18 +32,23 @@ REGISTERS: Final = [
     ("a", "u1"),
     ("x", "u1"),
     ("y", "u1"),
-    ("s", "u1"),
     ("carry", "u1"),
+    ("s", "u1"),
+    ("history", "u2"),  # a byte for each of the last two instructions: its basic cycles, then any extra ones
 ]
-CPU: Final = np.dtype([*REGISTERS, ("outcome", "u1"), ("budget_before", "i8")], align=True)
+CPU: Final = np.dtype(
+    [*REGISTERS, ("outcome", "u1"), ("history_before", "u2"), ("budget_before", "i8")], align=True
+)
 
 _CHIPS: Final = [
     ("clock", "i8"),
     ("deadline", "i8"),  # no instruction starts at or after it
     ("began", "i8"),  # when the instruction that is touching a chip started
+    ("looks_at", "i8"),  # when the sample channel looks at the clock during that instruction
     ("stall", "i8"),  # how long that instruction has waited for a sample's byte
     ("windows", "u4", 4),
     ("powered", "u1"),
+    ("paused", "u1"),
     ("overflow", "u1"),
     ("masks", "u1"),  # the I and D flags
     ("nmi", "u1"),
@@ -66,6 +71,8 @@ _CHIPS: Final = [
     ("sample_format", "u1"),
     ("sample_length", "u1"),
     ("buffered", "u1"),
+    ("stepping", "u1"),  # the channel has been brought up to date, and the next instruction must run alone
+    ("played_ahead", "u1"),  # the channel already allows for the instruction that is running
     # The picture chip.
     ("drawn_to", "i8"),
     ("line", "i8"),
@@ -89,7 +96,7 @@ _CHIPS: Final = [
     ("sprite_x", "u1"),
     ("solid", "u1", 34),  # the solid pixels of this line's tiles
     ("sprites", "u1", 0x100),
-    ("sprites_at", "u1", 0x110),  # scratch: how many sprites start on each line
+    ("sprite_tops", "u1", 64),  # scratch
     ("names", "u1", 0x800),
     ("patterns", "u1", 0x2000),
 ]

@@ -28,10 +28,10 @@ _REGISTERS = "{" + ", ".join(f"i{8 * np.dtype(kind).itemsize}" for _, kind in RE
 _MACHINE = "ptr %cpu, ptr %console, ptr %cartridge"
 _FIELDS = {**(CPU.fields or {}), **(CARTRIDGE.fields or {})}
 
-DECLARATIONS: Final = """
-declare i64 @execute(ptr, ptr, ptr, i64, i64, i64, i64, i64)
-declare i64 @continuation(ptr, ptr, ptr)
-"""
+LIBRARY_NAMES: Final = ["continuation", *(f"op{byte}" for byte in OPCODES)]
+DECLARATIONS: Final = "declare i64 @continuation(ptr, ptr, ptr)\n" + "".join(
+    f"declare i64 @op{byte}(ptr, ptr, ptr, i64, i64)\n" for byte in OPCODES
+)
 
 
 class Instruction(NamedTuple):
@@ -78,24 +78,35 @@ def _leave(label: str) -> str:
     return f"\n  %{label}.next = call i64 @continuation({_MACHINE}){_pass_on(label, f'%{label}.next')}"
 
 
-def _execute(name: str, opcode: Opcode, operand: int | str, next_pc: int | str) -> str:
-    numbers = [opcode.operation, int(opcode.mode), opcode.cycles, operand, next_pc]
-    return f"  {name} = call i64 @execute({_MACHINE}, {', '.join(f'i64 {number}' for number in numbers)})"
+def _execute(name: str, byte: int, operand: int | str, next_pc: int | str) -> str:
+    return f"  {name} = call i64 @op{byte}({_MACHINE}, i64 {operand}, i64 {next_pc})"
+
+
+def library() -> str:
+    """A function for each opcode, so that the work of cutting `execute` down to size is done once."""
+    return "".join(
+        f"""
+define i64 @op{byte}({_MACHINE}, i64 %operand, i64 %next) alwaysinline nounwind {{
+  %outcome = call i64 @execute({_MACHINE}, i64 {operation}, i64 {mode:d}, i64 {cycles}, i64 %operand, i64 %next)
+  ret i64 %outcome
+}}"""
+        for byte, (operation, mode, cycles) in OPCODES.items()
+    )
 
 
 def interpreter() -> str:
     """`resume` starts a console's processor, and `interpret` runs it up to the next jump or the deadline."""
     cases = "\n".join(
         f"""op{byte}:
-{_execute(f"%outcome{byte}", opcode, "%word" if opcode.length == 3 else "%byte", f"%plus{opcode.length}")}
-  %stays{byte} = icmp ne i64 %outcome{byte}, {Outcome.ELSEWHERE:d}
-  br i1 %stays{byte}, label %loop, label %leave"""
+{_execute(f"%outcome{byte}", byte, "%word" if opcode.length == 3 else "%byte", f"%plus{opcode.length}")}
+  %stays{byte} = icmp eq i64 %outcome{byte}, {Outcome.NEXT:d}
+  br i1 %stays{byte}, label %loop, label %{"branched" if opcode.mode == Mode.RELATIVE else "leave"}"""
         for byte, opcode in OPCODES.items()
     )
     body = f"""
   %count = alloca i64
   store i64 -1, ptr %count
-  %entry = call i64 @whereabouts(ptr %cpu, ptr %console)
+  %entry = call i64 @whereabouts({_MACHINE})
   br label %loop
 loop:
   %counted = load i64, ptr %count
@@ -119,6 +130,13 @@ decode:
 unofficial:
   call i64 @reject(ptr %cpu, ptr %console, i64 %opcode)
   br label %loop
+branched:
+  %ahead = call i64 @continuation({_MACHINE})
+  %itself = ptrtoint ptr @interpret to i64
+  %untranslated = icmp eq i64 %ahead, %itself
+  %counting = icmp ne i64 %entry, 0
+  %carries_on = and i1 %untranslated, %counting
+  br i1 %carries_on, label %loop, label %leave
 leave:
   %all = add i64 %ran, 1
   call i64 @warm(ptr %cartridge, i64 %entry, i64 %all){_leave("leave")}
@@ -137,6 +155,10 @@ define i64 @resume(ptr %console, ptr %cartridge) nounwind {{
   call preserve_nonecc void %code(ptr %console, ptr %cartridge, {_REGISTERS} %registers)
   ret i64 0
 }}"""
+
+
+def piece_name(entry: int) -> str:
+    return f"from{entry:05X}"
 
 
 def _address(location: int) -> int:
@@ -198,7 +220,7 @@ def translation(entry: int, seen: NDArray[np.uint32]) -> str | None:
     checks = {start}
     for address, instruction in instructions.items():
         body += f"\nrun{address}:\n"
-        body += _execute(f"%outcome{address}", instruction.opcode, instruction.operand, instruction.following)
+        body += _execute(f"%outcome{address}", instruction.code[0], instruction.operand, instruction.following)
         cases = ""
         for outcome, successor in enumerate(instruction.successors):
             if successor in instructions:
@@ -217,4 +239,4 @@ check{address}:
 slowly:
   %field = getelementptr i8, ptr %cartridge, i64 {_FIELDS["interpret"][1]}
   %interpret = load i64, ptr %field{_pass_on("slowly", "%interpret")}"""
-    return _piece(f"from{entry}", body)
+    return _piece(piece_name(entry), body)
