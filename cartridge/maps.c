@@ -90,7 +90,7 @@ static const Room LEVEL_1[] = {
      "        O   ",
      "            ",
      "O          O")},
-    {0x72, {OPEN, WALL, WALL, WALL}, {GHOST, GHOST, BAT}, KEY, 176, 144, 1, WALLED(
+    {0x72, {OPEN, WALL, WALL, WALL}, {GHOST, GHOST}, KEY, 176, 144, 1, WALLED(
      "            ",
      "  O         ",
      "      O     ",
@@ -98,7 +98,7 @@ static const Room LEVEL_1[] = {
      "      O     ",
      "  O         ",
      "            ")},
-    {0x63, {WALL, WALL, LOCKED, SHUTTER}, {BLOB, SPITTER, SPITTER}, COMPASS, 120, 128, 0, WALLED(
+    {0x63, {WALL, WALL, LOCKED, SHUTTER}, {BLOB, SPITTER}, COMPASS, 120, 128, 0, WALLED(
      "            ",
      " OO      OO ",
      "            ",
