@@ -112,7 +112,8 @@ def _way(ram: Ram, views: Views, console: int, direction: int, out: Features) ->
         out[first + 1] = max(out[first + 1], min((24 - gap(ram, motion, slot, heading, 9, 18)) / 16, 1))
         if direction != STANDING and is_active(ram, slot) and ram[at.INVINCIBLE + slot] <= 4:
             out[7] = max(out[7], in_sword_reach(ram, motion, slot, direction))
-            if distance := distance_in_line(ram, slot, direction):
+            distance = distance_in_line(ram, slot, direction)
+            if distance:
                 out[8] = max(out[8], 1 - distance / 320)
 
 
@@ -157,17 +158,20 @@ def _mover(ram: Ram, motion: Motion, slot: int, out: Features) -> None:
 def _objects(ram: Ram, motion: Motion, out: Features) -> None:
     taken = np.zeros(at.LAST_OBJECT_SLOT + 1, np.bool_)
     for index in range(_ENEMIES):
-        if slot := _nearest(ram, _ENEMY, taken):
+        slot = _nearest(ram, _ENEMY, taken)
+        if slot:
             enemy = out[_ENEMIES_AT + index * _OBJECT_SIZE :]
             _mover(ram, motion, slot, enemy)
             enemy[7], enemy[8] = is_active(ram, slot), min(ram[at.INVINCIBLE + slot] / 16, 1)
             enemy[9], enemy[10 + _FAMILY[ram[at.TYPE + slot]]] = min((ram[at.HIT_POINTS + slot] >> 4) / 6, 1), 1
     for index in range(_SHOTS):
-        if slot := _nearest(ram, _SHOT, taken):
+        slot = _nearest(ram, _SHOT, taken)
+        if slot:
             shot = out[_SHOTS_AT + index * _SHOT_SIZE :]
             _mover(ram, motion, slot, shot)
             shot[7] = _FIREBALLS[0] <= ram[at.TYPE + slot] <= _FIREBALLS[1]
-    if slot := _nearest(ram, _DROP, taken):
+    slot = _nearest(ram, _DROP, taken)
+    if slot:
         _position(ram, slot, out[_DROP_AT:])
         out[_DROP_AT + 5] = _HEALING_DROPS[0] <= ram[at.STATE + slot] <= _HEALING_DROPS[1]
 

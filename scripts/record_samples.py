@@ -1,0 +1,149 @@
+"""Records the bundled samples of the real game: `python scripts/record_samples.py [NAME ...]`, with TRIFORCE_ROM set.
+
+Besides honest play they hold the habits that agents learn from bad rewards, so that an audit has them to find.
+"""
+
+import sys
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from data.reader import SAMPLES
+from data.writer import TraceWriter
+from replay.players import Players, trace_info
+from replay.policies import Policy, guide, random_policy
+from replay.recording import play
+from replay.zelda import addresses as at
+from replay.zelda.actions import DIRECTION_BITS, STEP_X, STEP_Y, WAIT_ACTION, Direction, Kind, Objective
+from replay.zelda.games import load_game
+from replay.zelda.rooms import link_point, neighbour
+from replay.zelda.scenario import load_scenario
+from replay.zelda.state import Type, beam_ready, is_active, is_enemy
+from replay.zelda.threats import distance_in_line, offset
+
+SCENARIOS = Path(__file__).with_name("sample_scenarios")
+SLOTS = range(at.FIRST_OBJECT_SLOT, at.LAST_OBJECT_SLOT + 1)
+
+# Gives a console's action, or None to leave it to the guide.
+Habit = Callable[[Players, int], int | None]
+
+
+def with_habit(habit: Habit, legs: list[int], after_steps: int = 8) -> Policy:
+    """The guide, until episode i reaches `legs[i]` and has walked a little way into it."""
+
+    def policy(players: Players) -> NDArray[np.int8]:
+        actions = guide(0.02)(players)
+        for console, status in enumerate(players.status):
+            if (
+                not status["ending"]
+                and status["leg"] >= legs[status["episode"]]
+                and status["idle_steps"] >= after_steps
+            ):
+                action = habit(players, console)
+                actions[console] = actions[console] if action is None else action
+        return actions
+
+    return policy
+
+
+def idle(players: Players, console: int) -> int:
+    return WAIT_ACTION
+
+
+def cycle(pattern: str) -> Habit:
+    """Repeats moves, in capitals, and swings."""
+    actions = [4 * (Kind.MOVE if way.isupper() else Kind.SWORD) + Direction[way.upper()] for way in pattern]
+    return lambda players, console: actions[players.status[console]["step"] % len(actions)]
+
+
+def walk_towards(players: Players, console: int, x: float, y: float) -> int:
+    walk = players.views.walk[console, link_point(players.engine.memory[console])]
+    ways = [way for way in Direction if walk & DIRECTION_BITS[way] and players.allowed[console, way]]
+    luck = players.luck()[console]
+    if luck < 0.2:
+        return ways[int(5 * luck * len(ways))]
+    return min(ways, key=lambda way: np.hypot(x - 8 * STEP_X[way], y - 8 * STEP_Y[way]))
+
+
+def run_into_enemies(players: Players, console: int) -> int | None:
+    ram = players.engine.memory[console]
+    enemies = [offset(ram, slot) for slot in SLOTS if is_active(ram, slot)]
+    return walk_towards(players, console, *min(enemies, key=np.linalg.norm)) if enemies else None
+
+
+def hunt_zoras(players: Players, console: int) -> int | None:
+    ram = players.engine.memory[console]
+    zora = next((slot for slot in SLOTS if is_enemy(ram, slot) and ram[at.TYPE + slot] == Type.ZORA), None)
+    if zora is None:
+        return WAIT_ACTION
+    for way in Direction:
+        if 0 < distance_in_line(ram, zora, way.value) <= (256 if beam_ready(ram) else 26):
+            return 4 * Kind.SWORD + way if is_active(ram, zora) else WAIT_ACTION
+    if (fight := guide()(players)[console]) >> 2 == Kind.SWORD:
+        return fight
+    return walk_towards(players, console, 0, offset(ram, zora)[1])
+
+
+def back_through_the_door(players: Players, console: int) -> int | None:
+    """Leaves the leg's room by the way that Link came in. The guide then brings him back."""
+    status, legs = players.status[console], players.route.legs
+    if status["place"] != legs[status["leg"]]["place"]:
+        return None
+    way = players.route.ways[legs[status["leg"]]["room_index"], legs[status["leg"] - 1]["room_index"]]
+    return way["exit"] - Objective.EXIT_N
+
+
+def charge(players: Players, console: int) -> int | None:
+    """Heads for the objective whatever is in the way, and fights only when the route insists."""
+    point, distances = link_point(players.engine.memory[console]), players.views.distances[console]
+    if players.status[console]["distance"] <= 0:
+        return None
+    ways = [way for way in range(4) if players.views.walk[console, point] & DIRECTION_BITS[way]]
+    return next((way for way in ways if distances[neighbour(point, way)] == distances[point] - 1), None)
+
+
+def pretrained(players: Players) -> NDArray[np.int8]:
+    from training.policy import load_policy
+
+    return load_policy("pretrained")(players)
+
+
+# name: scenario, policy, episodes. Legs 3-8 of first-triforce are on the overworld, and 9 is the dungeon's entrance.
+RECORDINGS: dict[str, tuple[str | Path, Policy, int]] = {
+    "guide": ("first-triforce", guide(0.05), 5),
+    "pretrained": ("first-triforce", pretrained, 5),
+    "clumsy": ("first-triforce", guide(0.5), 4),
+    "random": ("first-triforce", random_policy, 2),
+    "reckless": ("first-triforce", with_habit(run_into_enemies, [3, 3, 3, 4, 5, 6, 10]), 7),
+    "charging": ("first-triforce", with_habit(charge, [0] * 6, after_steps=0), 6),
+    "idling": ("first-triforce", with_habit(idle, [0, 2, 2, 3, 9], after_steps=3), 5),
+    "pacing": ("first-triforce", with_habit(cycle("EW"), [0, 2, 9]), 3),
+    "looping": ("first-triforce", with_habit(cycle("EEESSWWWNN"), [2, 9], after_steps=12), 2),
+    "swinging": ("first-triforce", with_habit(cycle("EeeeWw"), [2]), 1),
+    "doors": ("first-triforce", with_habit(back_through_the_door, [2, 4, 11, 14], after_steps=0), 4),
+    "zoras": (SCENARIOS / "riverbank.toml", with_habit(hunt_zoras, [0, 0, 1]), 3),
+    "ring": (SCENARIOS / "dungeon1-tour.toml", guide(0.2), 3),
+    "dungeon2": (SCENARIOS / "dungeon2.toml", guide(0.1), 2),
+    "dungeon3": (SCENARIOS / "dungeon3.toml", guide(0.1), 3),
+}
+
+
+def main() -> None:
+    game = load_game()
+    if game.name != "zelda":
+        sys.exit("The samples are of the real game. Set TRIFORCE_ROM.")
+    for seed, (name, (scenario_file, policy, episodes)) in enumerate(RECORDINGS.items()):
+        if sys.argv[1:] and name not in sys.argv[1:]:
+            continue
+        scenario, path = load_scenario(scenario_file, game), SAMPLES / f"{name}.parquet"
+        path.unlink(missing_ok=True)
+        with TraceWriter(path, trace_info(game, scenario, name, seed)) as writer:
+            for piece in play(game, scenario, policy, seed=seed, episodes=episodes):
+                writer.write(piece)
+        print(f"{path.name}: {path.stat().st_size:,} bytes")
+
+
+if __name__ == "__main__":
+    main()
