@@ -1,1 +1,8 @@
 """Terms, schemes, statistics, findings and audits."""
+
+from rewards.scheme import Scheme, Scores
+from rewards.schemes import load_scheme, load_schemes
+from rewards.terms.catalogue import TermFile
+from rewards.terms.term import term
+
+__all__ = ["Scheme", "Scores", "TermFile", "load_scheme", "load_schemes", "term"]

@@ -1,0 +1,206 @@
+"""A batch of transitions, as terms see it."""
+
+from collections.abc import Callable, Iterable, Mapping
+from enum import IntEnum
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from data.errors import InputError, nearest
+from data.rows import NO_DISTANCE, RAM_SIZE, Ending
+from replay.transitions.events import observe_pairs
+from replay.transitions.facts import FACTS, Facts, Weapon
+from replay.zelda.actions import Direction, Kind
+from replay.zelda.state import CAVE_BIT, ITEMS, LEVEL_SHIFT
+
+Mask = NDArray[np.bool_]
+Addresses = int | slice
+RamReader = Callable[[Addresses], NDArray[np.uint8]]
+
+_ITEM_INDEX = {name: index for index, name in enumerate(ITEMS)}
+_PARTS = _ITEM_INDEX | {weapon.name.lower(): weapon.value for weapon in Weapon}
+_NAMED: dict[str, dict[str, int]] = {
+    "kind": {**Kind.__members__, "BEAMS": Kind.SWORD},
+    "direction": {**Direction.__members__},
+    "ending": {**Ending.__members__},
+}
+_UNEVENTFUL = {
+    "moved": True,
+    "same_enemies": True,
+    **dict.fromkeys(["health_before", "health", "max_health_before", "max_health"], 3),
+    **dict.fromkeys(["nearest_enemy", "nearest_ahead"], np.inf),
+}
+
+
+def frozen(values: ArrayLike, dtype: Any) -> NDArray[Any]:
+    """A read-only, contiguous view, since numba would compile again for each other kind of array."""
+    view = np.ascontiguousarray(values, dtype).view()
+    view.flags.writeable = False
+    return view
+
+
+def _no_ram(addresses: Addresses) -> NDArray[np.uint8]:
+    raise InputError("These transitions were made from facts, so they have no RAM to read.")
+
+
+class Transitions(Facts):
+    """Steps of play: every attribute of `Facts`, what follows from them, and the RAM on either side.
+
+    The RAM is read from the arrays that the batch was made from, so score it before you reuse those.
+    """
+
+    def __init__(self, records: NDArray[Any], before: RamReader = _no_ram, after: RamReader = _no_ram) -> None:
+        records.flags.writeable = False  # schemes share a batch, so no term may change it
+        self.records = records
+        self._before, self._after = before, after
+        self.__dict__.update({name: records[name] for name in FACTS.names or ()})
+
+    @classmethod
+    def from_ram(
+        cls, before: ArrayLike, after: ArrayLike, action_kind: ArrayLike, action_direction: ArrayLike, **facts: Any
+    ) -> Self:
+        """Unconnected steps, from (n, 2048) bytes before and after each, and its action by name or number.
+
+        Facts that need a route or a history may be passed in, such as `distance_before` with `distance`, `on_route`,
+        `visited`, `at_locked_door`, `tile_visits` and `ending`. Without them, the terms that read them are zero.
+        """
+        old, new = np.asarray(before), np.asarray(after)
+        if old.shape != new.shape or old.shape[1:] != (RAM_SIZE,) or not old.dtype == new.dtype == np.uint8:
+            raise InputError(
+                f"`before` and `after` must both be (n, {RAM_SIZE}) uint8, "
+                f"not {old.shape} {old.dtype} and {new.shape} {new.dtype}."
+            )
+        records = np.zeros(len(old), FACTS)
+        _assign(records, {"kind": action_kind, "direction": action_direction})
+        observe_pairs(frozen(old, np.uint8), frozen(new, np.uint8), records)
+        _assign(records, facts)
+        return cls(records, lambda addresses: old[:, addresses], lambda addresses: new[:, addresses])
+
+    @classmethod
+    def from_facts(cls, steps: Iterable[Mapping[str, Any]]) -> Self:
+        """Imagined steps with no RAM. Each is an uneventful move at three full hearts, but for the facts given.
+
+        Name the parts of a fact that has several: `{"kind": "SWORD", "hits": {"sword": 1}, "change": {"keys": 1}}`.
+        """
+        steps = list(steps)
+        records = np.zeros(len(steps), FACTS)
+        for row, facts in enumerate(steps):
+            _assign(records[row : row + 1], {**_UNEVENTFUL, **facts})
+        return cls(records)
+
+    def __len__(self) -> int:
+        return len(self.records)
+
+    def __repr__(self) -> str:
+        return f"<Transitions: {len(self):,} steps>"
+
+    def before(self, addresses: Addresses) -> NDArray[np.int32]:
+        """The byte at an address, or at a slice of them, before each step and after the scenario's writes."""
+        return self._before(addresses).astype(np.int32)
+
+    def after(self, addresses: Addresses) -> NDArray[np.int32]:
+        return self._after(addresses).astype(np.int32)
+
+    def held(self, item: str) -> NDArray[np.int16]:
+        """How many of an item Link has, or which grade."""
+        return self.inventory[:, _look_up(item, _ITEM_INDEX, "item")]
+
+    def gained(self, item: str) -> NDArray[np.int16]:
+        """How far an item's value rose. It is negative where some were used."""
+        return self.change[:, _look_up(item, _ITEM_INDEX, "item")]
+
+    @cached_property
+    def is_move(self) -> Mask:
+        return self.kind == Kind.MOVE.value
+
+    @cached_property
+    def is_swing(self) -> Mask:
+        return self.kind == Kind.SWORD.value
+
+    @cached_property
+    def same_room(self) -> Mask:
+        return self.place == self.place_before
+
+    @cached_property
+    def hurt(self) -> Mask:
+        return self.damage > 0
+
+    @cached_property
+    def hit(self) -> Mask:
+        """An enemy was hurt, by any weapon."""
+        return (self.hits[:, 0] + self.hits[:, 1] + self.hits[:, 2]) > 0
+
+    @cached_property
+    def is_walk(self) -> Mask:
+        """A move with no damage and no room change."""
+        return self.is_move & self.same_room & ~self.hurt
+
+    @cached_property
+    def health_ratio_before(self) -> NDArray[np.float64]:
+        return self.health_before / self.max_health_before
+
+    @cached_property
+    def level(self) -> NDArray[np.int32]:
+        return self.place >> LEVEL_SHIFT
+
+    @cached_property
+    def room(self) -> NDArray[np.int32]:
+        return self.place & CAVE_BIT - 1
+
+    @cached_property
+    def in_cave(self) -> Mask:
+        """Cellars count as caves."""
+        return self.place & CAVE_BIT != 0
+
+    @cached_property
+    def terminated(self) -> Mask:
+        return (self.ending > Ending.NONE.value) & ~self.truncated
+
+    @cached_property
+    def truncated(self) -> Mask:
+        return self.ending > Ending.DAMAGE_LIMIT.value
+
+
+def _look_up(name: str, valid: Mapping[str, int | IntEnum], what: str) -> int:
+    if name not in valid:
+        raise InputError(f"There is no {what} {name!r}. {nearest(name, valid)}")
+    return valid[name]
+
+
+def _numbers(values: ArrayLike, fact: str) -> NDArray[np.int64]:
+    """Names or numbers, as numbers."""
+    array, valid = np.asarray(values), _NAMED[fact]
+    if array.dtype.kind in "iu":
+        if not np.isin(array, list(valid.values())).all():
+            raise InputError(f"A {fact} is a name, or a number from 0 to {max(valid.values()):d}.")
+        return array
+    names, indices = np.unique(array.astype(str), return_inverse=True)
+    return np.array([_look_up(str(name).upper().replace("-", "_"), valid, fact) for name in names], np.int64)[indices]
+
+
+def _assign(records: NDArray[Any], facts: Mapping[str, Any]) -> None:
+    """Set the facts given, and those that they imply."""
+    for name, values in facts.items():
+        _look_up(name, dict.fromkeys(FACTS.names or (), 0), "fact")
+        if isinstance(values, Mapping):
+            for part, value in values.items():
+                records[name][:, _look_up(part, _PARTS, "item or weapon")] = value
+        elif np.shape(values)[:1] not in ((), (len(records),)):
+            raise InputError(f"There are {len(records)} steps, but {len(values)} values of `{name}`.")
+        elif name in ("distance", "distance_before"):  # None and nan mean off the map
+            records[name] = np.nan_to_num(np.asarray(values, float), nan=NO_DISTANCE)
+        else:
+            records[name] = _numbers(values, name) if name in _NAMED else values
+    implied: dict[str, Any] = {}
+    if "on_route" in facts:
+        implied["has_route"] = True
+    if "change" in facts:
+        implied["inventory"] = implied["collected"] = np.maximum(records["change"], 0)
+    if "distance" in facts and "distance_before" in facts:
+        held = np.maximum(records["distance_before"], 0)
+        implied["has_distances"], implied["held_distance_before"] = True, held
+        implied["held_distance"] = np.where(records["distance"] == NO_DISTANCE, held, records["distance"])
+    for name in implied.keys() - facts.keys():
+        records[name] = implied[name]

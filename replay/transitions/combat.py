@@ -1,0 +1,160 @@
+"""What a step's two snapshots tell about the fight: who was hurt, by what, and who is close."""
+
+import math
+from typing import Final
+
+from replay.compiled import compiled
+from replay.transitions.facts import Step, Weapon
+from replay.zelda import addresses as at
+from replay.zelda.actions import DIRECTION_BITS, STEP_X, STEP_Y, Kind
+from replay.zelda.state import Ram, Type, beam_ready, byte, is_active, is_dying, is_enemy, is_projectile
+
+_FIRST: Final = at.FIRST_OBJECT_SLOT
+_END: Final = at.LAST_OBJECT_SLOT + 1
+
+_BEAM_FLYING: Final = 0x10
+_BEAM_BURSTING: Final = 0x11
+_BOMB_FUSE: Final = 0x12
+_BOMB_BLAST: Final = 0x13
+_BOMB_SMOKE: Final = 0x14
+_BOMB_DAMAGE: Final = 4
+
+# In pixels, with room for what an enemy moves within a step.
+_BLAST_REACH: Final = 32
+_BLADE_REACH: Final = 28
+_BLADE_WIDTH: Final = 16
+_SHIELD_REACH: Final = 32
+_WALLMASTER_REACH: Final = 30
+
+
+@compiled
+def tile(ram: Ram, slot: int) -> tuple[int, int]:
+    return byte(ram, at.X + slot) >> 3, (byte(ram, at.Y + slot) - 56) >> 3
+
+
+@compiled
+def offset(ram: Ram, slot: int, origin: Ram, origin_slot: int) -> tuple[int, int]:
+    """An object's position, measured from another's."""
+    return (
+        byte(ram, at.X + slot) - byte(origin, at.X + origin_slot),
+        byte(ram, at.Y + slot) - byte(origin, at.Y + origin_slot),
+    )
+
+
+@compiled
+def is_within(reach: int, ram: Ram, slot: int, origin: Ram, origin_slot: int) -> bool:
+    x, y = offset(ram, slot, origin, origin_slot)
+    return max(abs(x), abs(y)) <= reach
+
+
+@compiled
+def _ahead_and_aside(x: int, y: int, direction: int) -> tuple[int, int]:
+    return x * STEP_X[direction] + y * STEP_Y[direction], abs(x * STEP_Y[direction] + y * STEP_X[direction])
+
+
+@compiled
+def _tiles_exposed(ram: Ram, slot: int) -> int:
+    """A bit for each of Link's four tiles that lies beside this enemy."""
+    link_x, link_y = tile(ram, 0)
+    x, y = tile(ram, slot)
+    x, y = link_x - x, link_y - y
+    far = 2 if ram[at.TYPE + slot] == Type.AQUAMENTUS else 1
+    row = (-1 <= x <= far) + 2 * (-1 <= x + 1 <= far)
+    return row * (-1 <= y <= far) + 4 * row * (-1 <= y + 1 <= far)
+
+
+@compiled
+def _count_tiles(bits: int) -> int:
+    return (bits & 1) + (bits >> 1 & 1) + (bits >> 2 & 1) + (bits >> 3)
+
+
+@compiled
+def observe_enemies(before: Ram, after: Ram, step: Step) -> None:
+    facing = 0
+    for direction in range(4):
+        if after[at.FACING] == DIRECTION_BITS[direction]:
+            facing = direction
+    nearest = nearest_ahead = math.inf
+    exposed_before = exposed = active_change = 0
+    for slot in range(_FIRST, _END):
+        step.enemies_before += is_enemy(before, slot)
+        step.enemies += is_enemy(after, slot)
+        step.wallmasters |= after[at.TYPE + slot] == Type.WALLMASTER
+        was_active = is_active(before, slot)
+        if was_active:
+            active_change -= 1
+            exposed_before |= _tiles_exposed(before, slot)
+        if is_active(after, slot):
+            active_change += 1
+            if was_active:
+                exposed |= _tiles_exposed(after, slot)
+            x, y = offset(after, slot, after, 0)
+            ahead, aside = _ahead_and_aside(x, y, facing)
+            nearest = min(nearest, x * x + y * y)
+            if ahead > aside:
+                nearest_ahead = min(nearest_ahead, x * x + y * y)
+    step.nearest_enemy, step.nearest_ahead = math.sqrt(nearest), math.sqrt(nearest_ahead)
+    step.exposure_change = _count_tiles(exposed) - _count_tiles(exposed_before)
+    step.same_enemies = active_change == 0
+    step.beam_ready = beam_ready(before)
+
+    step.blocking = (after[at.SOUND_EFFECT] & 1) != 0
+    if step.blocking and (before[at.SOUND_EFFECT] & 1) == 0:
+        # An enemy that parries makes the same sound. A blocked fireball has gone, so look before the step too.
+        for slot in range(_FIRST, _END):
+            step.blocked |= is_projectile(after, slot) and is_within(_SHIELD_REACH, after, slot, after, 0)
+            step.blocked |= is_projectile(before, slot) and is_within(_SHIELD_REACH, before, slot, after, 0)
+
+
+@compiled
+def _weapon(before: Ram, after: Ram, slot: int, removed: int, killed: bool, step: Step) -> int:
+    """The weapon slots tell what could have hurt this enemy, and its position which of those did."""
+    if killed or removed == _BOMB_DAMAGE:
+        for bomb in (at.FIRST_BOMB_SLOT, at.SECOND_BOMB_SLOT):
+            was, now = before[at.STATE + bomb], after[at.STATE + bomb]
+            blast = was == _BOMB_BLAST or now == _BOMB_BLAST or (was == _BOMB_FUSE and now == _BOMB_SMOKE)
+            if blast and is_within(_BLAST_REACH, before, slot, after, bomb):
+                return Weapon.BOMB.value
+    was, now = before[at.STATE + at.BEAM_SLOT], after[at.STATE + at.BEAM_SLOT]
+    if (was == _BEAM_FLYING or now == _BEAM_BURSTING) and was != now:
+        x, y = offset(before, slot, before, 0)
+        ahead, aside = _ahead_and_aside(x, y, step.direction)
+        if step.kind != Kind.SWORD or not -4 <= ahead <= _BLADE_REACH or aside > _BLADE_WIDTH:
+            return Weapon.BEAM.value
+    return Weapon.SWORD.value
+
+
+@compiled
+def observe_hits(before: Ram, after: Ram, step: Step) -> None:
+    """Both snapshots must be of one room."""
+    # In a long step an enemy can die and be gone. The room's count of kills tells that from one that merely vanished.
+    unseen_kills = byte(after, at.ROOM_KILLS) - byte(before, at.ROOM_KILLS)
+    if unseen_kills > 0:
+        for slot in range(_FIRST, _END):
+            unseen_kills -= is_enemy(before, slot) and is_dying(before, slot) and not is_dying(after, slot)
+    for slot in range(_FIRST, _END):
+        if not is_enemy(before, slot) or is_dying(before, slot):
+            continue
+        was, now = before[at.TYPE + slot], after[at.TYPE + slot]
+        had = byte(before, at.HIT_POINTS + slot) >> 4
+        removed = 0
+        if now == was:
+            killed = is_dying(after, slot)
+            if before[at.UNPLACED + slot] == 0:
+                removed = had - (byte(after, at.HIT_POINTS + slot) >> 4)
+        elif now == Type.DEAD_SEGMENT:
+            killed = True
+        else:
+            killed = now == Type.DROP or (now == 0 and unseen_kills > 0 and was != Type.ZORA and was != Type.ZOL)
+            unseen_kills -= killed
+            if was == Type.ZOL and before[at.STATE + slot] == 0:  # it was whole, and has split
+                removed = 1
+        if killed:
+            removed = max(had, 1)  # Keese and Gels have no hit points
+        if removed > 0:
+            weapon = _weapon(before, after, slot, removed, killed, step)
+            step.hits[weapon] += 1
+            step.hit_points[weapon] += removed
+            step.kills[weapon] += killed
+            x, y = offset(after, slot, after, 0)
+            step.hit_near_wallmaster |= was == Type.WALLMASTER and x * x + y * y < _WALLMASTER_REACH**2

@@ -1,0 +1,123 @@
+"""Everything that a step's two snapshots tell by themselves."""
+
+from typing import Any, Final
+
+import numpy as np
+from numpy.typing import NDArray
+
+from replay.compiled import compiled
+from replay.transitions.combat import is_within, observe_enemies, observe_hits, tile
+from replay.transitions.facts import Step
+from replay.zelda import addresses as at
+from replay.zelda.state import (
+    CAVE_BIT,
+    HEART,
+    ITEMS,
+    LEVEL_SHIFT,
+    Mode,
+    Ram,
+    Type,
+    byte,
+    containers,
+    health,
+    item_value,
+    place,
+)
+
+_ITEM_COUNT: Final = len(ITEMS)
+_CONTAINER: Final = ITEMS.index("heart-container")
+_TRIFORCE: Final = ITEMS.index("triforce")
+
+_HEART_DROP: Final = 0x22
+_FAIRY_DROP: Final = 0x23
+_EXPIRING: Final = 12  # a drop with less life than this may have timed out within the step
+_PICKUP_REACH: Final = 24
+
+# The tiles along a dungeon room's wall, and those in front of its doors.
+WEST_EDGE, EAST_EDGE, NORTH_EDGE, SOUTH_EDGE = 4, 26, 4, 16
+DOOR_TILES: Final = ((15, NORTH_EDGE), (15, SOUTH_EDGE), (EAST_EDGE, 10), (WEST_EDGE, 10))
+
+
+@compiled
+def _on_edge(ram: Ram) -> bool:
+    x, y = tile(ram, 0)
+    return x in (WEST_EDGE, EAST_EDGE) or y in (NORTH_EDGE, SOUTH_EDGE)
+
+
+@compiled
+def _was_captured(before: Ram, origin: int, destination: int) -> bool:
+    """Link is somewhere else in the dungeon, where no door or stairs could have led."""
+    if (origin ^ destination) >> LEVEL_SHIFT or (origin | destination) & CAVE_BIT:
+        return False
+    if abs((origin >> 4) - (destination >> 4)) + abs((origin & 15) - (destination & 15)) <= 1:
+        return False
+    wallmasters = False
+    for slot in range(at.FIRST_OBJECT_SLOT, at.LAST_OBJECT_SLOT + 1):
+        wallmasters |= before[at.TYPE + slot] == Type.WALLMASTER
+    return wallmasters
+
+
+@compiled
+def _observe_drops(before: Ram, after: Ram, step: Step) -> int:
+    """Returns how much the drops that Link picked up could heal."""
+    offered = 0
+    for slot in range(at.FIRST_OBJECT_SLOT, at.LAST_OBJECT_SLOT + 1):
+        if before[at.TYPE + slot] != Type.DROP or after[at.TYPE + slot] == Type.DROP:
+            continue
+        item = before[at.STATE + slot]
+        near = is_within(_PICKUP_REACH, before, slot, before, 0) or is_within(_PICKUP_REACH, before, slot, after, 0)
+        if near and before[at.DROP_LIFE + slot] >= _EXPIRING:
+            step.picked_up = True
+            offered += HEART * ((item == _HEART_DROP) + 3 * (item == _FAIRY_DROP))
+    return offered
+
+
+@compiled
+def _observe_health(before: Ram, after: Ram, offered: int, step: Step) -> None:
+    had, has = health(before), health(after)
+    from_containers = HEART * max(step.change[_CONTAINER], 0)
+    # The clock makes Link invincible too, with the same timer.
+    struck = after[at.INVINCIBLE] > before[at.INVINCIBLE] and after[at.CLOCK] == 0
+    unhurt = max(had, has)
+    if struck:  # a pickup can hide the blow
+        unhurt = max(unhurt, min(had + offered + from_containers, containers(after) * HEART - 1))
+    lost = unhurt - has
+    if after[at.MODE] == Mode.DYING:  # the fatal blow may have had less left to take, or nothing
+        smallest = HEART // 2 >> min(byte(after, at.RING), 2)
+        lost = max(-(-lost // smallest), 1) * smallest
+    elif lost % 32 == 1:  # the game takes an extra 256th when a blow breaks into a whole heart
+        lost -= 1
+    step.damage = lost / HEART
+    step.healing = 0 if step.change[_TRIFORCE] > 0 else max(unhurt - had - from_containers, 0) / HEART
+    step.health_before = (had + 1) / HEART
+    step.health = 0 if after[at.MODE] == Mode.DYING else (has + 1) / HEART
+    step.max_health_before, step.max_health = containers(before), containers(after)
+
+
+@compiled
+def observe(before: Ram, after: Ram, step: Step) -> None:
+    """Fill in a zeroed record whose action is set."""
+    origin = place(before)
+    destination = origin if after[at.MODE] == Mode.DYING else place(after)  # dying hides that he is in a cave
+    step.place_before, step.place = origin, destination
+    step.x_before, step.y_before, step.x, step.y = before[at.X], before[at.Y], after[at.X], after[at.Y]
+    step.moved = origin != destination or step.x != step.x_before or step.y != step.y_before
+    step.on_edge_before, step.on_edge = _on_edge(before), _on_edge(after)
+    for item in range(_ITEM_COUNT):
+        value = item_value(after, item)
+        step.inventory[item] = value
+        step.change[item] = value - item_value(before, item)
+    observe_enemies(before, after, step)
+    offered = 0
+    if origin == destination:
+        observe_hits(before, after, step)
+        offered = _observe_drops(before, after, step)
+    else:
+        step.captured = _was_captured(before, origin, destination)
+    _observe_health(before, after, offered, step)
+
+
+@compiled
+def observe_pairs(before: NDArray[np.uint8], after: NDArray[np.uint8], steps: NDArray[Any]) -> None:
+    for row in range(len(steps)):
+        observe(before[row], after[row], steps[row])

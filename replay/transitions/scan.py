@@ -1,0 +1,86 @@
+"""Streams the transitions of traces, on one core or on all."""
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from threading import Event
+from typing import Protocol, TypeVar
+
+import numpy as np
+
+from data.reader import BATCH_ROWS, REPLAY_COLUMNS, Trace
+from replay.transitions.batch import Transitions
+from replay.transitions.tracker import Tracker
+
+SPAN_ROWS = 65_536
+MAX_WORKERS = 16  # by default: past this, threads only add memory
+
+
+class Tally(Protocol):
+    def add(self, steps: Transitions) -> None:
+        """Take the next steps of a run of whole episodes. A batch is never empty, and may end mid-episode."""
+
+
+AnyTally = TypeVar("AnyTally", bound=Tally)
+
+
+def read_transitions(
+    trace: Trace, start: int = 0, stop: int | None = None, *, batch_rows: int = BATCH_ROWS
+) -> Iterator[Transitions]:
+    """A trace's steps in batches, in order. `start` is the first row of an episode."""
+    tracker = Tracker()
+    for rows in trace.rows(start, stop, skip=REPLAY_COLUMNS, batch_rows=batch_rows):
+        if steps := tracker.advance(rows):
+            yield steps
+
+
+def scan(
+    traces: Iterable[Trace],
+    begin: Callable[[Trace], AnyTally],
+    *,
+    workers: int | None = None,
+    batch_rows: int = BATCH_ROWS,
+) -> Iterator[AnyTally]:
+    """Cut the traces into spans of whole episodes, fill a tally from `begin` for each, and yield those in order.
+
+    Tallies are filled on several threads. The spans do not depend on `workers`, so nor does what is merged from them.
+    """
+    workers = workers or min(_cores(), MAX_WORKERS)
+    abandoned = Event()
+
+    def fill(trace: Trace, start: int, stop: int) -> AnyTally:
+        tally = begin(trace)
+        for steps in read_transitions(trace, start, stop, batch_rows=batch_rows):
+            if abandoned.is_set():
+                break
+            tally.add(steps)
+        return tally
+
+    pool = ThreadPoolExecutor(workers)
+    pending: deque[Future[AnyTally]] = deque()
+    try:
+        for trace in traces:
+            for start, stop in _spans(trace):
+                pending.append(pool.submit(fill, trace, start, stop))
+                if len(pending) > 2 * workers:
+                    yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+    finally:
+        abandoned.set()
+        pool.shutdown(cancel_futures=True)
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def _spans(trace: Trace) -> Iterator[tuple[int, int]]:
+    """Reading can only start at a row group, so each span begins with the first episode of one."""
+    bounds = trace.episodes.bounds
+    start = 0
+    for cut in bounds[np.searchsorted(bounds, [group.stop for group in trace.groups])].tolist():
+        if cut - start >= SPAN_ROWS or start < cut == trace.row_count:
+            yield start, cut
+            start = cut

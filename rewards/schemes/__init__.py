@@ -1,0 +1,82 @@
+"""Loads schemes. Each TOML file in this folder is a built-in one."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from data.documents import read_toml
+from data.errors import InputError, nearest
+from rewards.scheme import Scheme
+from rewards.settings import Plain, extend
+from rewards.terms.catalogue import TermFile, catalogue
+from rewards.terms.term import Term
+
+FOLDER = Path(__file__).parent
+MAX_EXTENDS = 32
+
+# The original, then each repair in turn.
+_ORDER = ("flat", "scaled", "pbrs", "hybrid", "sparse")
+BUILT_IN_SCHEMES = (*_ORDER, *sorted({file.stem for file in FOLDER.glob("*.toml")} - {*_ORDER}))
+
+CustomTerms = Iterable[Path | str | TermFile | Term]
+
+
+def load_scheme(
+    name_or_file: str | Path | Scheme, overrides: Mapping[str, Any] | None = None, term_files: CustomTerms = ()
+) -> Scheme:
+    """A built-in scheme, or the one in a TOML file.
+
+    `overrides` sets dotted keys, such as `{"damage.rule": "keep", "reward-hit": 0.5}`. `term_files` are Python files
+    of custom terms, which this runs, or functions marked `@term`.
+    """
+    if isinstance(name_or_file, Scheme):
+        scheme = name_or_file
+    else:
+        custom = [TermFile.read(each) if isinstance(each, str | Path) else each for each in term_files]
+        path = _locate(name_or_file, Path(), "")
+        scheme = Scheme(path.stem, _resolve(path, catalogue(custom), []), custom)
+    return scheme.with_overrides(overrides) if overrides else scheme
+
+
+def load_schemes(
+    names_or_files: Iterable[str | Path | Scheme],
+    overrides: Mapping[str, Any] | None = None,
+    term_files: CustomTerms = (),
+) -> list[Scheme]:
+    """Several schemes, each once. Where two would share a name, a file goes by its path."""
+    term_files = list(term_files)
+    schemes = {given: load_scheme(given, overrides, term_files) for given in names_or_files}
+    uses = Counter(scheme.name for scheme in schemes.values())
+    for given, scheme in schemes.items():
+        if uses[scheme.name] > 1 and not isinstance(given, Scheme):
+            scheme.name = str(given)
+    return list(schemes.values())
+
+
+def _locate(name_or_file: str | Path, folder: Path, context: str) -> Path:
+    if name_or_file in BUILT_IN_SCHEMES:
+        return FOLDER / f"{name_or_file}.toml"
+    path = folder / name_or_file
+    if "\0" not in str(path) and len(str(name_or_file)) < 4096 and path.exists():
+        return path
+    files = [str(Path(name_or_file).parent / file.name) for file in path.parent.glob("*.toml")]
+    suggestion = nearest(str(name_or_file), [*BUILT_IN_SCHEMES, *files])
+    raise InputError(f"{context}{str(name_or_file)[:200]!r} is neither a built-in scheme nor a file. {suggestion}")
+
+
+def _resolve(path: Path, terms: Mapping[str, Term], children: list[Path]) -> Plain:
+    chain = [*children, path]
+    if any(path.samefile(child) for child in children):
+        raise InputError(f"Schemes extend each other in a cycle: {' -> '.join(map(str, chain))}. Remove one `extends`.")
+    if len(chain) > MAX_EXTENDS:
+        raise InputError(f"{chain[0]} extends more than the limit of {MAX_EXTENDS} schemes in a row.")
+    changes = read_toml(path)
+    base: Plain = {}
+    if (parent := changes.pop("extends", None)) is not None:
+        if not isinstance(parent, str):
+            raise InputError(f'{path}: at extends: name one scheme or file, as in `extends = "flat"`.')
+        base = _resolve(_locate(parent, path.parent, f"{path}: at extends: "), terms, chain)
+    elif not changes:
+        raise InputError(f"{path} is empty. `triforce schemes flat` prints a scheme to start from.")
+    return extend(base, changes, terms, str(path))

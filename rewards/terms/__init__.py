@@ -1,0 +1,1 @@
+"""The reward terms, a module per category. A function marked `@term` in one of them is all that a new term needs."""

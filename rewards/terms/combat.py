@@ -1,0 +1,72 @@
+from typing import Annotated, Literal
+
+import numpy as np
+from msgspec import Meta
+
+from replay.transitions import Transitions, Weapon
+from rewards.terms.term import Values, term
+
+Per = Literal["step", "enemy", "hit-point", "kill"]
+
+
+def _dealt(steps: Transitions, weapon: Weapon, per: Per) -> Values:
+    counts = {"hit-point": steps.hit_points, "kill": steps.kills}.get(per, steps.hits)[:, weapon.value]
+    return counts > 0 if per == "step" else counts
+
+
+def _in_overworld_cave(steps: Transitions) -> Values:
+    """A dungeon's cellar has real enemies."""
+    return steps.in_cave & (steps.level == 0)
+
+
+def _fruitless_swing(steps: Transitions) -> Values:
+    return steps.is_swing & ~(steps.hit | steps.captured)
+
+
+@term("combat")
+def reward_hit(steps: Transitions, per: Per = "step") -> Values:
+    """Any weapon but a beam or a bomb hurt an enemy."""
+    return _dealt(steps, Weapon.SWORD, per) * ~(steps.hit_near_wallmaster | _in_overworld_cave(steps))
+
+
+@term("combat")
+def reward_beam_hit(steps: Transitions, per: Per = "step") -> Values:
+    """A sword beam hurt an enemy."""
+    return _dealt(steps, Weapon.BEAM, per) * ~steps.hit_near_wallmaster
+
+
+@term("combat")
+def penalty_attack_miss(steps: Transitions, reach: float = 28) -> Values:
+    """A swing with no enemy ahead, or too far without beams."""
+    aimed = (steps.nearest_ahead <= reach) | (steps.beam_ready & (steps.nearest_ahead < np.inf))
+    return _fruitless_swing(steps) & (steps.enemies > 0) & ~aimed
+
+
+@term("combat")
+def penalty_attack_no_enemies(steps: Transitions) -> Values:
+    """A swing in an empty room."""
+    return _fruitless_swing(steps) & (steps.enemies == 0)
+
+
+@term("combat")
+def penalty_attack_cave(steps: Transitions) -> Values:
+    """A hit in an overworld cave."""
+    return _dealt(steps, Weapon.SWORD, "step") & _in_overworld_cave(steps)
+
+
+@term("combat")
+def reward_block_projectile(steps: Transitions) -> Values:
+    """The shield began to block, on a move."""
+    return steps.is_move & steps.blocked
+
+
+@term("combat")
+def penalty_bomb_miss(steps: Transitions) -> Values:
+    """A bomb was used, whether it hits or not."""
+    return steps.gained("bombs") < 0
+
+
+@term("combat")
+def reward_bomb_hit(steps: Transitions, per: Per = "enemy", at_most: Annotated[float, Meta(gt=0)] = 255) -> Values:
+    """A bomb hurt enemies."""
+    return np.minimum(_dealt(steps, Weapon.BOMB, per), at_most)

@@ -1,0 +1,65 @@
+from data.rows import NO_DISTANCE
+from replay.transitions import Transitions
+from rewards.terms.term import Values, term
+
+
+def _walked(steps: Transitions) -> Values:
+    return steps.is_walk & steps.moved
+
+
+def _measured(steps: Transitions) -> Values:
+    return _walked(steps) & steps.has_distances & (steps.distance_before >= 0) & (steps.distance >= 0)
+
+
+@term("movement")
+def reward_move_closer(steps: Transitions) -> Values:
+    """The distance to the objective fell."""
+    return _measured(steps) & (steps.distance < steps.distance_before)
+
+
+@term("movement")
+def penalty_move_away(steps: Transitions) -> Values:
+    """The distance to the objective rose."""
+    return _measured(steps) & (steps.distance > steps.distance_before)
+
+
+@term("movement")
+def penalty_move_lateral(steps: Transitions) -> Values:
+    """The distance to the objective stayed."""
+    return _measured(steps) & (steps.distance == steps.distance_before)
+
+
+@term("movement")
+def penalty_off_wavefront(steps: Transitions) -> Values:
+    """Link walked to a tile with no distance."""
+    return _walked(steps) & steps.has_distances & (steps.distance == NO_DISTANCE)
+
+
+@term("movement")
+def penalty_wall_collision(steps: Transitions) -> Values:
+    """A move left Link in place, and not at a locked door."""
+    return steps.is_walk & ~(steps.moved | steps.at_locked_door)
+
+
+@term("movement")
+def penalty_move_danger(steps: Transitions) -> Values:
+    """More of Link's tiles are beside an enemy."""
+    return _walked(steps) & ~steps.blocking & (steps.exposure_change > 0)
+
+
+@term("movement")
+def reward_move_safety(steps: Transitions) -> Values:
+    """Fewer of Link's tiles are beside an enemy."""
+    return _walked(steps) & ~steps.blocking & (steps.exposure_change < 0) & steps.same_enemies
+
+
+@term("movement")
+def penalty_stuck_tile(steps: Transitions, from_visit: int = 8) -> Values:
+    """Per visit, once moves keep ending on one tile."""
+    return steps.tile_visits * (steps.tile_visits >= from_visit)
+
+
+@term("movement", potential=True)
+def shaping_potential(steps: Transitions) -> tuple[Values, Values]:
+    """γΦ(s′) - Φ(s), where Φ = -amount × distance."""
+    return -steps.held_distance_before, -steps.held_distance
