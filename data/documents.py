@@ -3,6 +3,7 @@
 import math
 import tomllib
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -98,3 +99,31 @@ def _choices(options: tuple[inspect.Type, ...]) -> list[str]:
         elif isinstance(option, inspect.EnumType):
             choices += [member.value for member in option.cls]
     return [choice for choice in choices if isinstance(choice, str)]
+
+
+def parse_setting(text: str) -> tuple[str, Any]:
+    """`KEY=VALUE` from a command line. The value is TOML, or a bare word."""
+    key, value = _split(text, "KEY=VALUE")
+    return key, _parse_value(value)
+
+
+def parse_sweep(text: str) -> tuple[str, list[Any]]:
+    """`KEY=A,B,C` from a command line."""
+    key, values = _split(text, "KEY=A,B,C")
+    whole = _parse_value(f"[{values}]")
+    return key, whole if isinstance(whole, list) else [_parse_value(value.strip()) for value in values.split(",")]
+
+
+def _split(text: str, form: str) -> tuple[str, str]:
+    key, _, value = map(str.strip, text.partition("="))
+    if not key or not value:
+        raise InputError(f"{text[:100]!r} is not of the form {form}.")
+    return key, value
+
+
+def _parse_value(text: str) -> Any:
+    with suppress(ValueError, RecursionError):
+        return tomllib.loads(f"value = {text}")["value"]
+    with suppress(ValueError):
+        return float(text)  # TOML refuses .5
+    return text
