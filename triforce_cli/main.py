@@ -8,12 +8,14 @@ import typer
 
 from data.errors import InputError
 from triforce_cli.commands.record import record
+from triforce_cli.commands.train import train
 from triforce_cli.terminal import notice, notices
 
 BAD_INPUT = 2
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 app.command()(record)
+app.command()(train)
 
 
 @app.callback()

@@ -1,0 +1,1 @@
+"""The learner: collecting rollouts, estimating advantages and updating the network."""

@@ -1,0 +1,47 @@
+"""From rewards to what the network learns from. Arrays are (time, console) or (time, console, head)."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float32]
+
+
+def estimate_advantages(
+    rewards: Floats, values: Floats, next_values: Floats, ended: NDArray[np.bool_], gamma: float, smoothing: float
+) -> Floats:
+    """Generalised advantage estimates for each head, with `smoothing` as λ.
+
+    `next_values` is the value of the state that each step reached: zero where the episode terminated, and that of
+    its last state where it was truncated.
+    """
+    advantages = rewards + gamma * next_values - values
+    carried = np.float32(gamma * smoothing) * ~ended[..., None]
+    for time in reversed(range(len(rewards) - 1)):
+        advantages[time] += carried[time] * advantages[time + 1]
+    return advantages
+
+
+class ReturnNormaliser:
+    """Divides rewards by the running deviation of the discounted return.
+
+    All heads share the divisor, or the scheme would be reweighted. No mean is subtracted: a shift would pay for
+    living or for dying.
+    """
+
+    def __init__(self, consoles: int, gamma: float) -> None:
+        self.moments = np.zeros(3)  # the count, sum and sum of squares of the returns so far
+        self._returns = np.zeros(consoles)
+        self._gamma = gamma
+
+    @property
+    def deviation(self) -> float:
+        count, total, squares = self.moments
+        variance = squares / count - (total / count) ** 2 if count else 0
+        return float(variance**0.5) if variance > 1e-12 else 1.0
+
+    def __call__(self, rewards: Floats, ended: NDArray[np.bool_]) -> Floats:
+        for reward, over in zip(rewards.sum(axis=2), ended, strict=True):
+            self._returns = self._gamma * self._returns + reward
+            self.moments += len(reward), self._returns.sum(), np.square(self._returns).sum()
+            self._returns[over] = 0
+        return rewards / self.deviation

@@ -1,0 +1,88 @@
+"""What a run needs in order to go on, and the files that are made from it."""
+
+import time
+from typing import NamedTuple
+
+import numpy as np
+import safetensors.numpy
+from numpy.typing import NDArray
+from tensorboard.compat.proto.event_pb2 import Event
+from tensorboard.compat.proto.summary_pb2 import Summary
+from tensorboard.summary.writer.record_writer import RecordWriter
+
+from data.errors import InputError
+from training.ppo.learner import OPTIMISER, Arrays
+from training.runs.folder import CHECKPOINT, METRICS, POLICY, TENSORBOARD, Run, encode_metrics
+from training.runs.metrics import Metrics, rates
+
+
+class Checkpoint(NamedTuple):
+    """It holds no console and no snapshot, so a run folder has nothing of the ROM in it."""
+
+    learner: Arrays
+    return_moments: NDArray[np.float64]
+    next_episode: int
+    metrics: Metrics
+
+    @property
+    def weights(self) -> Arrays:
+        return {name: array for name, array in self.learner.items() if not name.startswith(OPTIMISER)}
+
+    @property
+    def updates(self) -> int:
+        return len(self.metrics["steps"])
+
+
+def load_checkpoint(run: Run, like: Checkpoint) -> Checkpoint:
+    arrays = run.arrays(CHECKPOINT)
+    if any(name not in arrays for name in _arrays(like)) or any(
+        arrays[f"learner.{name}"].shape != array.shape for name, array in like.learner.items()
+    ):
+        raise InputError(f"{run.folder / CHECKPOINT} does not fit the run's settings. Undo any edit to them.")
+
+    def under(prefix: str) -> Arrays:
+        return {name.removeprefix(prefix): arrays[name] for name in sorted(arrays) if name.startswith(prefix)}
+
+    return Checkpoint(under("learner."), arrays["return_moments"], int(arrays["next_episode"]), under("metrics."))
+
+
+def _arrays(checkpoint: Checkpoint) -> Arrays:
+    return {
+        **{f"learner.{name}": array for name, array in checkpoint.learner.items()},
+        **{f"metrics.{name}": column for name, column in checkpoint.metrics.items()},
+        "return_moments": checkpoint.return_moments,
+        "next_episode": np.array(checkpoint.next_episode),
+    }
+
+
+def save_checkpoint(run: Run, checkpoint: Checkpoint) -> None:
+    """The metrics go last: once they say that the run is finished, the weights are the final ones."""
+    run.write(
+        {
+            CHECKPOINT: safetensors.numpy.save(_arrays(checkpoint)),
+            POLICY: safetensors.numpy.save(checkpoint.weights),
+            METRICS: encode_metrics(checkpoint.metrics),
+        }
+    )
+
+
+class TensorBoardLog:
+    """Written only at checkpoints, so it never holds updates that a resumed run does again."""
+
+    def __init__(self, run: Run, logged_updates: int) -> None:
+        self._file = run.folder / TENSORBOARD / f"events.out.tfevents.{logged_updates:09}"
+        self._logged = logged_updates
+
+    def catch_up(self, metrics: Metrics) -> None:
+        curves = rates(metrics)
+        started = time.time() - metrics["seconds"][-1]
+        self._file.parent.mkdir(exist_ok=True)
+        with self._file.open("ab") as stream:
+            for row in range(self._logged, len(metrics["steps"])):
+                known = {tag: curve[row] for tag, curve in curves.items() if np.isfinite(curve[row])}
+                summary = Summary(value=[Summary.Value(tag=tag, simple_value=value) for tag, value in known.items()])
+                event = Event(
+                    wall_time=started + metrics["seconds"][row], step=int(metrics["steps"][row]), summary=summary
+                )
+                RecordWriter(stream).write(event.SerializeToString())
+        self._logged = len(metrics["steps"])

@@ -1,0 +1,131 @@
+"""PPO's update: the clipped loss, and the passes of Adam over a rollout."""
+
+import math
+from collections.abc import Iterator
+from concurrent.futures import Executor, ThreadPoolExecutor
+from contextlib import contextmanager
+from functools import partial, reduce
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+from torch.optim.adam import adam
+
+from data.errors import InputError
+from training.observation import OBSERVATION_SIZE
+from training.ppo.network import Network
+from training.runs.settings import PPOSettings
+
+# Threads each take the gradient of a slice of the minibatch. A fixed size keeps the sum the same on any machine.
+SLICE = 512
+DIAGNOSTICS = ("policy_loss", "value_loss", "entropy", "kl", "clip_fraction")
+OPTIMISER = "adam."
+ADAM: dict[str, Any] = {"beta1": 0.9, "beta2": 0.999, "eps": 1e-5, "weight_decay": 0.0, "fused": True}
+ADAM |= {"amsgrad": False, "max_exp_avg_sqs": [], "maximize": False}
+
+Arrays = dict[str, NDArray[Any]]
+
+
+class Batch(NamedTuple):
+    """A row per step of the rollout."""
+
+    observations: Tensor
+    masks: Tensor  # added to the logits
+    actions: Tensor
+    log_probabilities: Tensor
+    advantages: Tensor
+    returns: Tensor  # a column per head
+
+
+@contextmanager
+def worker_threads(workers: int) -> Iterator[Executor]:
+    """Threads that each run torch on one core: its own pool spins while it waits, and starves the consoles."""
+    usual = torch.get_num_threads()
+    torch.set_num_threads(1)
+    torch.set_flush_denormal(True)  # Adam's moments decay into denormals, which are many times slower
+    try:
+        with ThreadPoolExecutor(workers, initializer=torch.set_flush_denormal, initargs=(True,)) as pool:
+            yield pool
+    finally:
+        torch.set_flush_denormal(False)
+        torch.set_num_threads(usual)
+
+
+def choose_device(name: str) -> torch.device:
+    if name == "cuda" and not torch.cuda.is_available():
+        raise InputError("torch finds no CUDA device here. Use --device cpu, or install a CUDA build of torch.")
+    return torch.device("cuda" if name != "cpu" and torch.cuda.is_available() else "cpu")
+
+
+class Learner:
+    def __init__(self, settings: PPOSettings, heads: int, seed: int, device: torch.device) -> None:
+        self._settings, self._device = settings, device
+        self._network = Network(OBSERVATION_SIZE, settings.hidden, heads, seed).to(device)
+        self._parameters: list[Tensor] = list(self._network.parameters())
+        # Adam's function rather than its class, which takes seconds to import the compiler.
+        self._adam = {
+            "exp_avgs": [torch.zeros_like(parameter) for parameter in self._parameters],
+            "exp_avg_sqs": [torch.zeros_like(parameter) for parameter in self._parameters],
+            "state_steps": [torch.zeros((), device=device) for _ in self._parameters],
+        }
+        self._state = self._network.state_dict() | {
+            f"{OPTIMISER}{name}.{index}": tensor for name in self._adam for index, tensor in enumerate(self._adam[name])
+        }
+
+    def state(self) -> Arrays:
+        """A copy of the weights, and of the optimiser's state under names that start with OPTIMISER."""
+        return {name: tensor.cpu().numpy().copy() for name, tensor in self._state.items()}
+
+    def restore(self, arrays: Arrays) -> None:
+        for name, tensor in self._state.items():
+            tensor.copy_(torch.tensor(arrays[name]))
+
+    def update(self, batch: Batch, done: float, random: np.random.Generator, pool: Executor) -> dict[str, float]:
+        """Learn from a rollout, with `done` as the share of the run that is over. Returns PPO's diagnostics."""
+        settings = self._settings
+        learning_rate = settings.learning_rate * (1 - settings.anneal * done)
+        entropy_bonus = settings.entropy * (1 - settings.entropy_anneal * done)
+        batch = Batch(*(column.to(self._device) for column in batch))
+        steps = len(batch.actions)
+        diagnostics = []
+        for _ in range(settings.epochs):
+            order = torch.from_numpy(random.permutation(steps)).to(self._device)
+            for minibatch in order.tensor_split(max(1, steps // settings.minibatch)):
+                slices = minibatch.split(SLICE) if self._device.type == "cpu" else [minibatch]
+                parts = pool.map(partial(self._gradients, batch, entropy_bonus, len(minibatch)), slices)
+                *gradients, figures = (reduce(Tensor.add_, tensors) for tensors in zip(*parts, strict=True))
+                norm = float(torch.nn.utils.get_total_norm(gradients, foreach=True))
+                if not math.isfinite(norm + float(figures.sum())):
+                    raise FloatingPointError(
+                        f"the loss is not finite (policy loss {figures[0]:.3g}, value loss {figures[1]:.3g},"
+                        f" gradient {norm:.3g}, largest return {batch.returns.abs().max():.3g})"
+                    )
+                self._descend(gradients, norm, learning_rate)
+                diagnostics.append(figures)
+        means = torch.stack(diagnostics).mean(dim=0).tolist()
+        return {**dict(zip(DIAGNOSTICS, means, strict=True)), "learning_rate": learning_rate}
+
+    @torch.no_grad()
+    def _descend(self, gradients: list[Tensor], norm: float, learning_rate: float) -> None:
+        divisor = torch.tensor(max(1.0, norm / self._settings.gradient_limit), device=self._device)
+        adam(self._parameters, gradients, lr=learning_rate, grad_scale=divisor, **self._adam, **ADAM)
+
+    def _gradients(self, batch: Batch, entropy_bonus: float, minibatch: int, rows: Tensor) -> tuple[Tensor, ...]:
+        """These rows' part of the minibatch's gradient for each parameter, and then of its diagnostics."""
+        part = Batch(*(column.index_select(0, rows) for column in batch))
+        clip = self._settings.clip
+        logits, values = self._network(part.observations)
+        log_probabilities = (logits + part.masks).log_softmax(dim=1)
+        log_ratio = log_probabilities.gather(1, part.actions) - part.log_probabilities
+        ratio = log_ratio.exp()
+        clipped = ratio.clamp(1 - clip, 1 + clip)
+        policy_loss = -torch.minimum(ratio * part.advantages, clipped * part.advantages).sum()
+        value_loss = torch.nn.functional.mse_loss(values, part.returns, reduction="sum") / 2
+        entropy = -(log_probabilities.exp() * log_probabilities).sum()
+        loss = (policy_loss + self._settings.value_weight * value_loss - entropy_bonus * entropy) / minibatch
+        with torch.no_grad():
+            figures = [policy_loss, value_loss, entropy, (ratio - 1 - log_ratio).sum(), (ratio != clipped).sum()]
+            diagnostics = torch.stack(figures) / minibatch
+        return *torch.autograd.grad(loss, self._parameters), diagnostics

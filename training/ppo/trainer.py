@@ -1,0 +1,140 @@
+"""The training loop: collect a rollout, estimate its advantages, update, and now and then save."""
+
+import math
+import time
+from collections.abc import Generator
+from concurrent.futures import Executor
+from contextlib import ExitStack, closing
+from functools import partial
+from itertools import pairwise
+
+import numpy as np
+import torch
+
+from data.errors import InputError
+from replay.players import Players, trace_info
+from training.policy import Policy
+from training.ppo.advantages import ReturnNormaliser, estimate_advantages
+from training.ppo.checkpoints import Checkpoint, TensorBoardLog, load_checkpoint, save_checkpoint
+from training.ppo.curriculum import Curriculum
+from training.ppo.episodes import EpisodeLedger
+from training.ppo.learner import Batch, Learner, choose_device, worker_threads
+from training.ppo.rollout import Rollout, Shard
+from training.ppo.samples import Sampler
+from training.runs.folder import CHECKPOINT, TRACES
+from training.runs.job import Job
+from training.runs.metrics import Metrics
+
+CHECKPOINT_SECONDS = 5.0
+TRAINING_SEEDS = 1_000_000_000  # added to a run's seed, so that `record` with a small one plays unseen episodes
+MASKED_LOGIT = np.float32(-1e9)
+TICKS_PER_SECOND = 16  # so that times are exact in single precision
+
+
+def train(job: Job) -> Generator[Metrics, None, None]:
+    """Train a run from its last checkpoint to its end, and yield all its metrics after each update.
+
+    However it stops, closing included, the last whole update is saved.
+    """
+    with job.run.claimed(), ExitStack() as consoles, worker_threads(job.workers) as pool:
+        trainer = _Trainer(job, pool, consoles)
+        try:
+            while trainer.done < 1:
+                trainer.update()
+                if time.monotonic() - trainer.saved_at >= CHECKPOINT_SECONDS:
+                    trainer.save()
+                if trainer.done < 1:
+                    yield trainer.checkpoint.metrics
+            trainer.sampler.save()
+        except FloatingPointError as error:
+            raise InputError(
+                f"Training stopped: {error}. The last good checkpoint is kept in {job.run.folder}."
+                " Try smaller rewards, normalise=true or a lower learning_rate."
+            ) from None
+        finally:
+            for shard in trainer.shards:
+                shard.stop()
+            trainer.save()
+        yield trainer.checkpoint.metrics
+
+
+class _Trainer:
+    def __init__(self, job: Job, pool: Executor, consoles: ExitStack) -> None:
+        self.run, self.settings, self.pool = job.run, job.run.settings, pool
+        self.scheme, scenario = job.load()
+        ppo, seed = self.settings.ppo, self.settings.seed
+        self.learner = Learner(ppo, len(self.scheme.heads), seed, choose_device(job.device))
+        self.normaliser = ReturnNormaliser(ppo.consoles, self.scheme.gamma)
+        self.checkpoint = Checkpoint(self.learner.state(), self.normaliser.moments.copy(), 0, self.run.metrics())
+        if (self.run.folder / CHECKPOINT).exists():
+            self.checkpoint = load_checkpoint(self.run, like=self.checkpoint)
+            self.learner.restore(self.checkpoint.learner)
+            self.normaliser.moments[:] = self.checkpoint.return_moments
+        self.curriculum = Curriculum(ppo.curriculum, seed)
+        self.ledger = EpisodeLedger(ppo.consoles, self.scheme.categories)
+        self.tensorboard = TensorBoardLog(self.run, self.checkpoint.updates)
+        info = trace_info(job.game, scenario, self.settings.scheme_name, TRAINING_SEEDS + seed)
+        self.sampler = Sampler(self.run.folder / TRACES, info, self.done)
+
+        self.shards = []
+        bounds = np.linspace(0, ppo.consoles, min(job.workers, ppo.consoles) + 1).astype(int)
+        for first, stop in pairwise((bounds + self.checkpoint.next_episode).tolist()):
+            players = consoles.enter_context(closing(Players(job.game, scenario, job.engine, stop - first, info.seed)))
+            self.shards.append(Shard(players, self.scheme, self.curriculum, range(first, stop), ppo.consoles))
+        self.saved_at = time.monotonic()
+        self.started_at = self.saved_at - self.checkpoint.metrics["seconds"].max(initial=0)
+
+    @property
+    def done(self) -> float:
+        return self.run.share_done(self.checkpoint.metrics)
+
+    def update(self) -> None:
+        before, done = self.checkpoint, self.done
+        steps = int(before.metrics["steps"].max(initial=0))
+        collect = partial(Shard.collect, policy=Policy(before.weights), length=self.settings.ppo.rollout)
+        rollouts, rows, milestones = zip(*self.pool.map(collect, self.shards), strict=True)
+        rollout = Rollout(*(np.concatenate(parts, axis=1) for parts in zip(*rollouts, strict=True)))
+        self.curriculum.learn(milestone for shard in milestones for milestone in shard)
+        self.sampler.watch(rows, rollout.episodes[rollout.from_start & (rollout.steps == 1)].tolist(), steps, done)
+
+        batch = self._batch(rollout)
+        random = np.random.default_rng([self.settings.seed, before.updates, 1])
+        row = {
+            **self.learner.update(batch, done, random, self.pool),
+            **self.ledger.add(rollout.figures, rollout.ended, rollout.from_start),
+            "explained_variance": _explained_variance(rollout.values, batch.returns.numpy()),
+            "reward_divisor": self.normaliser.deviation,
+            "furthest_leg": rollout.legs[rollout.from_start].max(initial=0),
+            "steps": steps + rollout.actions.size,
+            "seconds": math.ceil((time.monotonic() - self.started_at) * TICKS_PER_SECOND) / TICKS_PER_SECOND,
+        }
+        metrics = {name: np.append(before.metrics.get(name, np.zeros(before.updates)), row[name]) for name in row}
+        next_episode = int(rollout.episodes.max()) + 1
+        self.checkpoint = Checkpoint(self.learner.state(), self.normaliser.moments.copy(), next_episode, metrics)
+
+    def save(self) -> None:
+        if self.checkpoint.updates:
+            save_checkpoint(self.run, self.checkpoint)
+            self.tensorboard.catch_up(self.checkpoint.metrics)
+        self.saved_at = time.monotonic()
+
+    def _batch(self, rollout: Rollout) -> Batch:
+        rewards = self.normaliser(rollout.rewards, rollout.ended) if self.scheme.normalise else rollout.rewards
+        by_head = estimate_advantages(
+            rewards, rollout.values, rollout.next_values, rollout.ended, self.scheme.gamma, self.settings.ppo.smoothing
+        )
+        advantages = by_head.sum(axis=2)
+        columns = (
+            rollout.observations,
+            MASKED_LOGIT * ~rollout.allowed,
+            rollout.actions.astype(np.int64),
+            rollout.log_probabilities,
+            (advantages - advantages.mean()) / (advantages.std() + np.float32(1e-8)),
+            by_head + rollout.values,
+        )
+        return Batch(*(torch.from_numpy(column.reshape(advantages.size, -1)) for column in columns))
+
+
+def _explained_variance(values: np.ndarray, returns: np.ndarray) -> float:
+    totals = returns.sum(axis=1, dtype=np.float64)
+    return float(1 - np.var(totals - values.sum(axis=2).ravel()) / (totals.var() + 1e-12))

@@ -1,0 +1,83 @@
+"""Trains on a Ray cluster. No disk is shared: a job takes its checkpoint along, and sends its files back."""
+
+import logging
+from collections.abc import Generator, Iterator
+from contextlib import closing, contextmanager
+from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from data.errors import InputError
+from training.runs.folder import CHECKPOINT, METRICS
+from training.runs.grid import PATIENCE, WorkerLostError
+from training.runs.job import Job, Standing
+
+try:
+    import ray
+except ImportError:
+    raise InputError("--ray needs Ray. Install it with: pip install 'triforce[ray]'") from None
+
+Files = dict[str, bytes]
+
+
+@contextmanager
+def connected(address: str) -> Iterator[None]:
+    try:
+        ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
+    except (ConnectionError, ValueError, RuntimeError) as error:
+        raise InputError(f"Cannot reach Ray at {address}: {error} Give the address that `ray start` printed.") from None
+    try:
+        yield
+    finally:
+        ray.shutdown()
+
+
+def attempt_on_ray(job: Job) -> Generator[Standing | None, None, None]:
+    run = job.run
+    with run.claimed():
+        files = {file.name: file.read_bytes() for file in run.folder.glob(CHECKPOINT)}
+        # Ray's own retry would start again from these files, and not from the last checkpoint.
+        task = ray.remote(num_cpus=job.workers, num_gpus=int(job.device == "cuda"), max_retries=0)(_work)
+        stream = task.remote(job, files)
+        try:
+            while True:
+                if not ray.wait([stream], timeout=PATIENCE)[0]:
+                    yield None
+                elif (reference := next(stream, None)) is None:
+                    return
+                else:
+                    news, files = ray.get(reference)
+                    run.write(files)
+                    if isinstance(news, Exception):
+                        raise news
+                    yield news
+        except ray.exceptions.RayError as error:
+            cause = error.cause if isinstance(error, ray.exceptions.RayTaskError) else error
+            raise WorkerLostError(
+                f"Its worker keeps failing. Every node needs this release of Triforce. {cause}"
+            ) from None
+        finally:
+            ray.cancel(stream)
+
+
+def _work(job: Job, files: Files) -> Iterator[tuple[Standing | Exception, Files]]:
+    from training.ppo.trainer import train
+
+    with TemporaryDirectory(prefix="triforce-") as scratch:
+        run = replace(job.run, folder=Path(scratch))
+        run.write(files)
+        sent: dict[Path, tuple[int, int]] = {}
+
+        def changed() -> Files:
+            stats = {file: file.stat() for file in run.folder.rglob("[!.]*") if file.is_file()}
+            stamps = {file: (stat.st_mtime_ns, stat.st_size) for file, stat in stats.items()}
+            fresh = sorted((file for file in stamps if stamps[file] != sent.get(file)), key=lambda f: f.name == METRICS)
+            sent.update(stamps)
+            return {file.relative_to(run.folder).as_posix(): file.read_bytes() for file in fresh}
+
+        try:
+            with closing(train(job._replace(run=run))) as updates:
+                for metrics in updates:
+                    yield Standing.of(run, metrics), changed()
+        except (InputError, OSError) as error:
+            yield error, changed()

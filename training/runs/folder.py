@@ -1,0 +1,140 @@
+"""A run on disk. Each file is replaced whole or not at all, and none holds code."""
+
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Final
+
+import msgspec
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+import safetensors.numpy
+from filelock import FileLock, Timeout
+from numpy.typing import NDArray
+
+from data.errors import InputError
+from training.runs.metrics import COLUMNS, Metrics
+from training.runs.settings import FORMAT_VERSION, RunSettings
+
+SETTINGS: Final = "settings.json"
+METRICS: Final = "metrics.parquet"
+POLICY: Final = "policy.safetensors"
+CHECKPOINT: Final = "checkpoint.safetensors"
+TRACES: Final = "traces"
+TENSORBOARD: Final = "tensorboard"
+
+PRETRAINED: Final = Path(__file__).parent.parent / "pretrained"
+STUDY: Final = Path(__file__).parent.parent / "study"
+
+
+class _Versioned(msgspec.Struct):
+    format: int
+
+
+@dataclass(frozen=True)
+class Run:
+    folder: Path
+    settings: RunSettings
+
+    @classmethod
+    def open(cls, folder: Path) -> "Run":
+        file = folder / SETTINGS
+        if not file.is_file():
+            raise InputError(f"{folder} is not a run: it has no {SETTINGS}. Name a folder that `triforce train` made.")
+        with _reading(file):
+            text = file.read_text(encoding="utf-8-sig")
+            version = msgspec.json.decode(text, type=_Versioned).format
+            if version <= FORMAT_VERSION:
+                return cls(folder, msgspec.json.decode(text, type=RunSettings))
+        raise InputError(f"{folder} has run format {version}, and this release reads up to {FORMAT_VERSION}. Upgrade.")
+
+    def metrics(self) -> Metrics:
+        """A column per figure and a row per update: no rows before the first checkpoint."""
+        file = self.folder / METRICS
+        if not file.exists():
+            return {name: np.zeros(0) for name in COLUMNS}
+        with _reading(file), pq.ParquetFile(file) as parquet:
+            table = parquet.read()
+            return {name: table[name].to_numpy().astype(np.float64) for name in [*COLUMNS, *table.column_names]}
+
+    def arrays(self, name: str) -> dict[str, NDArray[Any]]:
+        """What the policy's or the checkpoint's file holds."""
+        with _reading(self.folder / name):
+            return safetensors.numpy.load((self.folder / name).read_bytes())
+
+    def share_done(self, metrics: Metrics) -> float:
+        return self.settings.share_done(metrics["steps"].max(initial=0), metrics["seconds"].max(initial=0))
+
+    @property
+    def finished(self) -> bool:
+        return self.share_done(self.metrics()) == 1
+
+    def is_vacant(self) -> bool:
+        return not self.folder.is_file() and not any(self.folder.glob("[!.]*"))
+
+    def write_settings(self) -> None:
+        self.write({SETTINGS: msgspec.json.format(msgspec.json.encode(self.settings), indent=1) + b"\n"})
+
+    def write(self, files: Mapping[str, bytes]) -> None:
+        """Replace the files, in the order given."""
+        for name, content in files.items():
+            file = self.folder / name
+            file.parent.mkdir(parents=True, exist_ok=True)
+            unfinished = file.with_name(f".{file.name}.tmp")
+            try:
+                with unfinished.open("wb") as stream:
+                    stream.write(content)
+                    stream.flush()
+                    os.fsync(stream.fileno())
+                unfinished.replace(file)
+            except OSError as error:
+                raise OSError(f"Could not write {file}: {error.strerror}. The last checkpoint is kept.") from error
+            finally:
+                unfinished.unlink(missing_ok=True)
+
+    @contextmanager
+    def claimed(self) -> Iterator[None]:
+        """Keeps other commands from training this run. The claim ends with the process, however that ends."""
+        try:
+            claim = FileLock(self.folder / ".lock").acquire(timeout=3)
+        except Timeout:
+            raise InputError(f"Another command is training {self.folder}. Wait for it, or use another --out.") from None
+        with claim:
+            yield
+
+
+def find_runs(paths: Iterable[Path]) -> list[Run]:
+    """The runs at or below these paths. `study` names the bundled study, unless there is such a folder."""
+    folders = [STUDY if path == Path("study") and not path.exists() else path for path in paths]
+    files = {file.resolve(): file for folder in folders for file in sorted(folder.rglob(SETTINGS))}
+    # Editors keep files of this name too, in hidden folders.
+    return [Run.open(file.parent) for file in files.values() if not file.parent.name.startswith(".")]
+
+
+def encode_metrics(metrics: Metrics) -> bytes:
+    """Whole numbers stay exact, and the rest are single precision, which keeps a study small."""
+    columns = {
+        name: column.astype(np.int64 if COLUMNS.get(name) is int else np.float32) for name, column in metrics.items()
+    }
+    sink = pa.BufferOutputStream()
+    pq.write_table(
+        pa.table(columns),
+        sink,
+        compression="zstd",
+        use_dictionary=False,
+        use_byte_stream_split=False,
+        write_statistics=False,
+        store_schema=False,
+    )
+    return sink.getvalue().to_pybytes()
+
+
+@contextmanager
+def _reading(file: Path) -> Iterator[None]:
+    try:
+        yield
+    except (ValueError, KeyError, msgspec.MsgspecError, pa.ArrowException, safetensors.SafetensorError) as error:
+        raise InputError(f"{file} is damaged ({error}). Restore it from a copy, or train the run again.") from error

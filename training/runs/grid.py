@@ -1,0 +1,94 @@
+"""Trains many runs at once, each in a worker of its own, and starts again from the checkpoint when one is lost."""
+
+import multiprocessing
+import signal
+import threading
+from collections.abc import Callable, Generator
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import closing, suppress
+from multiprocessing.connection import Connection
+
+from data.errors import InputError
+from training.runs.job import Job, Standing
+
+ATTEMPTS = 3  # in a row that reach no new checkpoint
+PATIENCE = 0.25  # seconds
+
+# Trains a job somewhere. It yields news, or None after PATIENCE, and stops the worker when it is closed.
+Attempt = Callable[[Job], Generator[Standing | None, None, None]]
+
+
+class WorkerLostError(OSError):
+    pass
+
+
+def train_grid(jobs: list[Job], attempt: Attempt, at_once: int, watch: Callable[[Job, Standing], None]) -> None:
+    """A run that fails does not stop the others: all failures are raised together at the end."""
+    stopping = threading.Event()
+
+    def see_through(job: Job) -> None:
+        losses, saved = 0, len(job.run.metrics()["steps"])
+        while not stopping.is_set():
+            try:
+                with closing(attempt(job)) as news:
+                    for standing in news:
+                        if stopping.is_set():
+                            break
+                        if standing:
+                            watch(job, standing)
+                return
+            except WorkerLostError:
+                before, saved = saved, len(job.run.metrics()["steps"])
+                losses = losses + 1 if saved == before else 0
+                if losses == ATTEMPTS:
+                    raise
+
+    with ThreadPoolExecutor(at_once) as pool:
+        try:
+            futures = [pool.submit(see_through, job) for job in jobs]
+            wait(futures)
+        finally:
+            stopping.set()
+    failures = []
+    for job, future in zip(jobs, futures, strict=True):
+        try:
+            future.result()
+        except (InputError, OSError) as error:
+            failures.append(f"\n  {job.run.folder}: {error}")
+    if failures:
+        raise InputError(f"{len(failures)} of {len(jobs)} runs did not finish.{''.join(failures)}")
+
+
+def attempt_locally(job: Job) -> Generator[Standing | None, None, None]:
+    context = multiprocessing.get_context("spawn")
+    ours, theirs = context.Pipe(duplex=False)
+    worker = context.Process(target=_work, args=(job, theirs))
+    # The worker inherits this, so a Ctrl-C reaches only us. Closing the pipe, or dying, is what stops it.
+    signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    with theirs:
+        worker.start()
+    try:
+        with ours, suppress(EOFError):
+            while True:
+                news = ours.recv() if ours.poll(PATIENCE) else None
+                if isinstance(news, Exception):
+                    raise news
+                yield news
+    finally:
+        worker.join()
+    if worker.exitcode:
+        raise WorkerLostError(
+            f"Its worker keeps dying (exit code {worker.exitcode}). If memory is short, lower --workers."
+        )
+
+
+def _work(job: Job, parent: Connection) -> None:
+    from training.ppo.trainer import train
+
+    with suppress(BrokenPipeError):
+        try:
+            with closing(train(job)) as updates:
+                for metrics in updates:
+                    parent.send(Standing.of(job.run, metrics))
+        except (InputError, OSError) as error:
+            parent.send(error)

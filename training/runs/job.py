@@ -1,0 +1,50 @@
+"""What a worker is given to train, and what it reports back."""
+
+from typing import NamedTuple
+
+from data.documents import convert
+from data.errors import InputError
+from replay.zelda.games import Game
+from replay.zelda.scenario import Scenario
+from rewards import Scheme, TermFile
+from training.policy import require_current_observation
+from training.runs.folder import SETTINGS, Run
+from training.runs.metrics import Metrics, latest_rate
+
+
+class Job(NamedTuple):
+    """A run, with what its folder never holds: the ROM, users' code, and how to use this machine."""
+
+    run: Run
+    game: Game
+    term_files: tuple[TermFile, ...] = ()
+    engine: str = "auto"
+    workers: int = 1
+    device: str = "auto"
+
+    def load(self) -> tuple[Scheme, Scenario]:
+        """What the run trains on, once it is sure that this job can go on with it."""
+        settings, source = self.run.settings, str(self.run.folder / SETTINGS)
+        if settings.rom_sha1 != self.game.sha1:
+            raise InputError(
+                f"{self.run.folder} was trained on the {settings.game} ROM with SHA-1 {settings.rom_sha1}, and this is"
+                f" the {self.game.name} ROM with {self.game.sha1}. Check --rom and TRIFORCE_ROM."
+            )
+        require_current_observation(self.run)
+        scheme = Scheme.from_plain(settings.scheme, source, self.term_files)
+        return scheme, convert(settings.scenario, Scenario, source, "scenario")
+
+
+class Standing(NamedTuple):
+    done: float  # the share of the run
+    steps: int
+    seconds: float
+    wins: float | None  # recent rates: None until an episode has ended
+    progress: float | None
+
+    @classmethod
+    def of(cls, run: Run, metrics: Metrics) -> "Standing":
+        steps, seconds = int(metrics["steps"].max(initial=0)), float(metrics["seconds"].max(initial=0))
+        return cls(
+            run.share_done(metrics), steps, seconds, latest_rate(metrics, "wins"), latest_rate(metrics, "progress")
+        )

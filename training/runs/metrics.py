@@ -1,0 +1,58 @@
+"""What a run measures at each update, and the rates that follow from it."""
+
+from typing import Final
+
+import numpy as np
+from numpy.typing import NDArray
+
+Metrics = dict[str, NDArray[np.float64]]
+
+# Sums over the episodes that ended during the update. Those that began at a snapshot never count.
+EPISODE_SUMS: Final = {
+    "episodes": int,
+    "wins": int,
+    "deaths": int,
+    "progress": float,  # the share of the route behind Link at the end
+    "episode_steps": int,
+    "hits": int,
+    "kills": int,
+    "hearts_lost": float,
+    "hearts_healed": float,
+    "enemy_steps": int,  # steps with an enemy in the room
+    "enemy_distance": float,  # tiles to the nearest one, over those steps
+    "idle_steps": int,
+}
+RETURN: Final = "return/"  # and a category's name: one more such sum for each
+COLUMNS: Final = {"steps": int, "seconds": float, "furthest_leg": int, **EPISODE_SUMS}
+
+# Sums whose rate is not per episode.
+DIVIDED_BY: Final = {"enemy_distance": "enemy_steps", "idle_steps": "episode_steps"}
+RECENT_EPISODES: Final = 100
+
+
+def recent_rate(metrics: Metrics, name: str, share: float = 0.0) -> NDArray[np.float64]:
+    """At each update, a sum's rate over the last hundred episodes, or over `share` of the run if that is longer.
+
+    It is NaN until an episode has ended.
+    """
+    per = DIVIDED_BY.get(name, "episodes")
+    episodes, totals, counts = (np.concatenate([[0], np.cumsum(metrics[key])]) for key in ("episodes", name, per))
+    ends = np.arange(1, len(episodes))
+    starts = np.searchsorted(episodes, episodes[ends] - RECENT_EPISODES, side="right") - 1
+    starts = np.minimum(starts, ends - int(share * len(ends))).clip(min=0)
+    with np.errstate(invalid="ignore"):
+        return (totals[ends] - totals[starts]) / (counts[ends] - counts[starts])
+
+
+def latest_rate(metrics: Metrics, name: str, share: float = 0.0) -> float | None:
+    rates = recent_rate(metrics, name, share)
+    return float(rates[-1]) if len(rates) and np.isfinite(rates[-1]) else None
+
+
+def rates(metrics: Metrics) -> Metrics:
+    """Every figure as a curve to plot: episodes' sums as recent rates, and the rest as they are."""
+    return {
+        name: recent_rate(metrics, name) if name in EPISODE_SUMS or name.startswith(RETURN) else column
+        for name, column in metrics.items()
+        if name not in ("steps", "seconds", "episodes", "enemy_steps")
+    }

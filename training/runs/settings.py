@@ -1,0 +1,57 @@
+"""Everything that decides a run's result, as `settings.json` holds it."""
+
+from typing import Annotated, Any, Final
+
+import msgspec
+from msgspec import Meta
+
+FORMAT_VERSION: Final = 1
+DEFAULT_SCHEME: Final = "hybrid"
+DEFAULT_MINUTES: Final = 3.0
+MOST_ROLLOUT_STEPS: Final = 2**20  # about 5 GB of observations and RAM
+
+Share = Annotated[float, Meta(ge=0, le=1)]
+Weight = Annotated[float, Meta(ge=0, le=1000)]
+Width = Annotated[int, Meta(ge=1, le=4096)]
+
+
+class PPOSettings(msgspec.Struct, frozen=True, kw_only=True):
+    """The discount γ is not here but in the scheme, whose shaping must use the same one."""
+
+    consoles: Width = 128
+    rollout: Width = 64  # steps of each console between updates
+    epochs: Annotated[int, Meta(ge=1, le=100)] = 3
+    minibatch: Annotated[int, Meta(ge=1)] = 1024
+    learning_rate: Weight = 1e-3
+    anneal: Share = 1.0  # how much of the learning rate is gone by the end of the run
+    entropy: Weight = 0.01
+    entropy_anneal: Share = 0.9  # the same, for the entropy bonus
+    clip: Share = 0.2
+    smoothing: Share = msgspec.field(default=0.95, name="lambda")
+    value_weight: Weight = 0.5
+    gradient_limit: Annotated[float, Meta(gt=0)] = 0.5
+    hidden: Annotated[tuple[Width, ...], Meta(max_length=8)] = (256, 256)
+    curriculum: Annotated[float, Meta(ge=0, le=0.95)] = 0.5  # the share of episodes that start from a snapshot
+
+    def __post_init__(self) -> None:
+        if self.consoles * self.rollout > MOST_ROLLOUT_STEPS:
+            raise ValueError(f"consoles x rollout may be at most {MOST_ROLLOUT_STEPS:,}")
+
+
+class RunSettings(msgspec.Struct, frozen=True, kw_only=True):
+    format: int = FORMAT_VERSION
+    game: str
+    rom_sha1: str
+    scheme_name: str
+    changes: dict[str, str]  # what --set and --sweep changed, as it was typed
+    scenario_name: str
+    seed: int
+    steps: int | None  # the run's length is one of these two
+    minutes: float | None
+    observation_version: int
+    ppo: PPOSettings
+    scheme: dict[str, Any]  # whole, so that no later edit to a file changes the run
+    scenario: dict[str, Any]
+
+    def share_done(self, steps: float, seconds: float) -> float:
+        return min(1.0, steps / self.steps if self.steps else seconds / (60 * (self.minutes or DEFAULT_MINUTES)))

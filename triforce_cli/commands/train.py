@@ -1,0 +1,153 @@
+"""`triforce train`: PPO on one scheme, or on a grid of schemes, settings and seeds."""
+
+import shlex
+from contextlib import closing, nullcontext
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+from data.errors import InputError
+from triforce_cli.terminal import JsonOption, notice, print_json, results
+
+if TYPE_CHECKING:
+    from training.runs.folder import Run
+    from training.runs.job import Job
+
+Texts = list[str] | None
+
+
+def train(
+    scheme: Annotated[Texts, typer.Option(metavar="NAME|FILE", help="Give several to compare them.")] = None,
+    scenario: Annotated[str | None, typer.Option(metavar="NAME|FILE", show_default="first-triforce")] = None,
+    steps: Annotated[int | None, typer.Option(min=1, max=10**12, help="The length of each run.")] = None,
+    minutes: Annotated[float | None, typer.Option(help="The same, by the clock.", show_default="a few")] = None,
+    seed: Annotated[int | None, typer.Option(min=0, max=2**62, show_default="0")] = None,
+    seeds: Annotated[int | None, typer.Option(min=1, help="Train with this many seeds, from --seed up.")] = None,
+    sets: Annotated[Texts, typer.Option("--set", metavar="KEY=VALUE", help="Change a scheme or PPO setting.")] = None,
+    sweep: Annotated[Texts, typer.Option(metavar="KEY=A,B,C", help="Train with each of these values.")] = None,
+    terms: Annotated[list[Path] | None, typer.Option(metavar="FILE", help="Python file of your own terms.")] = None,
+    rom: Annotated[Path | None, typer.Option(help="Your dump of the game. TRIFORCE_ROM stands for it.")] = None,
+    engine: Annotated[str, typer.Option(metavar="auto|headless|retro")] = "auto",
+    workers: Annotated[int | None, typer.Option(min=1, max=256, show_default="all cores")] = None,
+    device: Literal["auto", "cpu", "cuda"] = "auto",
+    out: Annotated[Path | None, typer.Option(metavar="RUN", show_default="a new folder in runs/")] = None,
+    resume: Annotated[Path | None, typer.Option(metavar="RUN", help="Go on with a run, or a folder of runs.")] = None,
+    ray: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Train on this Ray cluster.")] = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Train an agent with PPO, or compare schemes by training several."""
+    from replay.recording import available_cores
+    from replay.zelda.games import load_game
+    from replay.zelda.scenario import DEFAULT_SCENARIO, load_scenario
+    from rewards import TermFile, load_schemes
+    from training.runs import plan
+    from training.runs.job import Job
+    from training.runs.settings import DEFAULT_MINUTES, DEFAULT_SCHEME
+
+    if minutes is not None and not 0 < minutes < 1e6:
+        raise InputError(f"--minutes is {minutes}. Give a number above 0 and below a million.")
+    if steps and minutes:
+        raise InputError("--steps and --minutes both say when to stop. Give one of them.")
+    if resume and (scheme or scenario or seed is not None or seeds or sets or sweep or out):
+        raise InputError("--resume keeps a run's settings and folder. With it, only --steps or --minutes can change.")
+    game = load_game(rom)
+    engine, term_files = game.choose_engine(engine), tuple(map(TermFile.read, terms or []))
+    if device == "cuda" and not ray:
+        from training.ppo.learner import choose_device
+
+        choose_device(device)
+
+    if resume:
+        runs = plan.reopen(resume, game, term_files, steps, minutes)
+        is_grid = runs[0].folder != resume
+    else:
+        chosen = load_scenario(scenario or DEFAULT_SCENARIO, game)
+        schemes = load_schemes(scheme or [DEFAULT_SCHEME], term_files=term_files)
+        minutes = None if steps else minutes or DEFAULT_MINUTES
+        variants = [
+            plan.plan_run(game, chosen, each, changes, steps, minutes)
+            for changes in plan.combine_changes(sets or [], sweep or [], len(schemes) * (seeds or 1))
+            for each in schemes
+        ]
+        grid = plan.with_seeds(variants, seed or 0, seeds or 1)
+        is_grid = len(grid) > 1 or bool(seeds or sweep)
+        runs = plan.create_grid(grid, out) if is_grid else [plan.create_run(grid[0], out)]
+    folder = runs[0].folder if not is_grid else resume or out or plan.RUNS
+
+    jobs = [Job(run, game, term_files, engine, device=device) for run in runs if not run.finished]
+    if len(jobs) < len(runs):
+        notice(f"Skipping {len(runs) - len(jobs)} of {len(runs)} runs, already finished.")
+    if ray:
+        jobs = [job._replace(workers=workers or 1) for job in jobs]
+    try:
+        if jobs and (ray or is_grid):
+            _train_grid(jobs, workers or available_cores(), ray)
+        elif jobs:
+            _train_one(jobs[0]._replace(workers=workers or available_cores()))
+    except KeyboardInterrupt:
+        notice(f"Stopped. To go on, run: triforce train --resume {shlex.quote(str(folder))}")
+        raise
+    _summarise(folder, runs, is_grid, as_json)
+
+
+def _train_one(job: "Job") -> None:
+    from training.ppo.trainer import train
+    from triforce_cli.dashboard import RunBoard
+
+    settings = job.run.settings
+    length = f"{settings.steps:,} steps" if settings.steps else f"{settings.minutes:g} minutes"
+    notice(f"Training {settings.scheme_name} on {settings.scenario_name} for {length}, in {job.run.folder}")
+    with RunBoard(job.run, job.load()[1]) as board, closing(train(job)) as updates:
+        for metrics in updates:
+            board.show(metrics)
+
+
+def _train_grid(jobs: "list[Job]", cores: int, ray: str | None) -> None:
+    from training.runs.grid import attempt_locally, train_grid
+    from triforce_cli.dashboard import GridBoard
+
+    if ray:
+        from training.runs.cluster import attempt_on_ray, connected
+
+        place, attempt, at_once = connected(ray), attempt_on_ray, len(jobs)  # Ray queues what does not fit
+    else:
+        # Whole runs share out the cores with no waiting between them; only spare cores become threads.
+        jobs = [job._replace(workers=max(1, cores // len(jobs))) for job in jobs]
+        place, attempt, at_once = nullcontext(), attempt_locally, cores
+    notice(f"Training {len(jobs)} runs, {'on Ray' if ray else f'{min(at_once, len(jobs))} at a time'}")
+    with place, GridBoard([job.run for job in jobs]) as board:
+        train_grid(jobs, attempt, at_once, board.show)
+
+
+def _summarise(folder: Path, runs: "list[Run]", is_grid: bool, as_json: bool) -> None:
+    from training.runs.job import Standing
+    from triforce_cli.run_report import percent, print_comparisons
+
+    standings = {str(run.folder): Standing.of(run, run.metrics()) for run in runs}
+    steps, seconds = (sum(getattr(each, name) for each in standings.values()) for name in ("steps", "seconds"))
+    quoted = shlex.quote(str(folder))
+    if as_json:
+        each_run = [{"run": name, **standing._asdict()} for name, standing in standings.items()]
+        print_json(
+            {"run": str(folder), "game": runs[0].settings.game, "steps": steps, "seconds": seconds, "runs": each_run}
+        )
+    elif is_grid:
+        from training.runs.comparison import compare_runs
+
+        print_comparisons(compare_runs(runs))
+        notice(f"Next: triforce report {quoted}")
+    else:
+        [standing] = standings.values()
+        results.print(
+            f"Trained {steps:,} steps in {seconds:,.0f} s ({steps / seconds:,.0f} steps/s), in {folder}\n"
+            f"Recent episodes from the start: {percent(standing.wins)} won, {percent(standing.progress)} of the route done",
+            soft_wrap=True,
+        )
+        scenario = shlex.quote(runs[0].settings.scenario_name)
+        notice(
+            f"Next, see what it was paid for:  triforce report {quoted}\n"
+            f"  count its wins:  triforce record --policy {quoted} --scenario {scenario}\n"
+            f"  train longer:    triforce train --resume {quoted} --minutes {max(20, round(seconds / 30))}\n"
+            "  compare schemes: triforce train --scheme flat --scheme pbrs --seeds 3"
+        )
