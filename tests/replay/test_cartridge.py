@@ -10,12 +10,13 @@ import pytest
 from py65.devices.mpu6502 import MPU
 from py65.memory import ObservableMemory
 
-from data.batches import concatenate_rows
+from data.batches import concatenate_rows, take_rows
 from data.rows import Ending
 from replay.console.engine import Button
 from replay.players import open_engine
 from replay.policies import guide, random_policy
 from replay.recording import play
+from replay.transitions import Tracker
 from replay.zelda import addresses as at
 from replay.zelda.actions import DIRECTION_BITS
 from replay.zelda.games import practice_game
@@ -23,6 +24,7 @@ from replay.zelda.modes import Mode
 from replay.zelda.rooms import link_point
 from replay.zelda.scenario import Start, load_scenario
 from replay.zelda.state import HEART, health, place
+from rewards import load_scheme
 
 GAME = practice_game()
 SCENARIOS = ("sword", "overworld", "dungeon1", "dungeon1-rooms", "first-triforce")
@@ -36,7 +38,7 @@ def record(scenario, policy, episodes, seed=0, **changes):
 
 @cache
 def clumsy_play():
-    return record("first-triforce", guide(mistakes=0.3), episodes=40)
+    return record("first-triforce", guide(mistakes=0.3), episodes=100)
 
 
 def win_rate(rows):
@@ -54,6 +56,16 @@ def test_the_source_builds_the_shipped_file(tmp_path):
 def test_the_guide_wins_and_a_random_player_loses(scenario):
     assert win_rate(record(scenario, guide(), episodes=30)) >= 0.9
     assert win_rate(record(scenario, random_policy, episodes=30)) <= 0.2
+
+
+def test_terms_of_every_category_but_the_wallmasters_fire():
+    rows, scheme = clumsy_play(), load_scheme("scaled")
+    scores = scheme.score(Tracker(1).advance(rows, np.zeros(len(rows.step), np.int32)))
+    fired = {name for name, values in scores.raw.items() if values.any()}
+    assert {scheme.catalogue[name].category for name in fired} == set(scheme.categories) - {"wallmaster"}
+    items = ("health", "sword", "rupees", "bombs", "keys", "compass", "heart-container", "triforce")
+    assert fired >= {f"reward-gained-{item}" for item in items}
+    assert fired >= {"reward-hit", "reward-beam-hit", "reward-bomb-hit", "reward-block-projectile", "reward-used-key"}
 
 
 def test_the_seed_decides_the_fights():
@@ -100,7 +112,8 @@ def test_start_begins_a_new_game_after_a_death():
 
 
 def test_every_frame_of_a_win_ends_in_time_on_official_opcodes():
-    rows = record("first-triforce", guide(), episodes=1)
+    rows = clumsy_play()
+    rows = take_rows(rows, rows.episode == rows.episode[rows.ending == Ending.WIN][0])
     memory = ObservableMemory([0] * 0x8000 + list(GAME.rom[16:]))
     pad = []
     memory.subscribe_to_read([0x2002], lambda _: 0x80)
