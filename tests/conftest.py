@@ -7,8 +7,9 @@ import pytest
 
 SHARED = Path(__file__).parents[2] / "shared"
 # Tests name the ROM that they mean, so the variable must not reach the commands that they run.
+if "TRIFORCE_ROM" in os.environ:
+    os.environ.setdefault("TRIFORCE_TEST_ROM", os.environ.pop("TRIFORCE_ROM"))
 ZELDA_ROM = os.environ.get("TRIFORCE_TEST_ROM")
-os.environ.pop("TRIFORCE_ROM", None)
 
 
 @pytest.fixture(scope="session")
@@ -38,3 +39,22 @@ def triforce(tmp_path):
         return done
 
     return run
+
+
+@pytest.fixture(scope="session")
+def practice():
+    from replay.zelda.games import practice_game
+
+    return practice_game()
+
+
+@pytest.fixture(scope="session")
+def zelda(zelda_rom):
+    from replay.zelda.games import load_game
+
+    return load_game(zelda_rom)
+
+
+@pytest.fixture(scope="session", params=["practice", "zelda"])
+def game(request):
+    return request.getfixturevalue(request.param)

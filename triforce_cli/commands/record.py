@@ -8,13 +8,14 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from data.errors import InputError
+from data.errors import InputError, nearest
 from triforce_cli.terminal import JsonOption, notice, notices, print_json, results
 
 if TYPE_CHECKING:
     from replay.policies import Policy
 
 DEFAULT_EPISODES = 100
+POLICIES = ("guide", "random", "human", "pretrained")
 
 
 def record(
@@ -23,7 +24,7 @@ def record(
         str, typer.Option(metavar="NAME|RUN", help="random, guide, human, pretrained or a run.")
     ] = "guide",
     mistakes: Annotated[
-        float, typer.Option(min=0, max=1, help="The share of the guide's steps that are random.")
+        float, typer.Option(help="The share of the guide's steps that are random.")
     ] = 0.05,
     steps: Annotated[int | None, typer.Option(min=1, help="Stop after exactly this many steps.")] = None,
     episodes: Annotated[int | None, typer.Option(min=1, show_default=str(DEFAULT_EPISODES))] = None,
@@ -92,6 +93,10 @@ def record(
 def _load_policy(name: str, mistakes: float) -> "Policy":
     from replay.policies import guide, random_policy
 
+    if not 0 <= mistakes <= 1:
+        raise InputError(f"--mistakes is {mistakes}. Give a share from 0 to 1.")
+    if name not in POLICIES and not Path(name).exists():
+        raise InputError(f"'{name}' is neither a run nor a policy ({', '.join(POLICIES)}). {nearest(name, POLICIES)}")
     if name in ("guide", "random"):
         return guide(mistakes) if name == "guide" else random_policy
     from training.policy import load_policy

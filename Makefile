@@ -1,0 +1,40 @@
+PYTHON ?= python3
+BIN := $(CURDIR)/.venv/bin
+INSTALL := "$(BIN)/python" -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
+TRIFORCE := cd demo && "$(BIN)/triforce"
+
+.PHONY: demo test lint bench
+
+# Plays the practice cartridge, or the real game if TRIFORCE_ROM is set. It ends on the real game's samples.
+demo: .venv/.product
+	rm -rf demo && mkdir demo
+	$(TRIFORCE) record
+	$(TRIFORCE) rescore --scheme pbrs
+	$(TRIFORCE) train --steps 500000
+	$(TRIFORCE) report runs
+	$(TRIFORCE) rescore samples --scheme flat --scheme scaled --scheme pbrs
+	$(TRIFORCE) report samples --scheme flat --scheme scaled --scheme pbrs
+
+# Tests of the real game run when TRIFORCE_TEST_ROM or TRIFORCE_ROM names your dump of it.
+test: .venv/.development
+	"$(BIN)/python" -m pytest
+
+lint: .venv/.development
+	"$(BIN)/ruff" check
+	"$(BIN)/ruff" format --check
+	"$(BIN)/mypy"
+	"$(BIN)/lint-imports"
+
+bench: .venv/.development
+	"$(BIN)/python" benchmarks/run.py
+
+.venv/pyvenv.cfg:
+	$(PYTHON) -m venv .venv
+
+.venv/.product: pyproject.toml constraints.txt | .venv/pyvenv.cfg
+	$(INSTALL) --editable .
+	touch $@
+
+.venv/.development: pyproject.toml constraints.txt | .venv/pyvenv.cfg
+	$(INSTALL) --editable '.[dev]'
+	touch $@ .venv/.product

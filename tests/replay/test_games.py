@@ -1,0 +1,49 @@
+import hashlib
+import zipfile
+
+import pytest
+
+from data.errors import InputError
+from replay.zelda.games import MAX_ROM_SIZE, load_game
+
+DUMPS = {
+    "clean": lambda rom: rom,
+    "no header": lambda rom: rom[16:],
+    "NES 2.0 header": lambda rom: rom[:7] + b"\x08\x00\x00\x70\x07\x00\x00\x00\x01" + rom[16:],
+    "junk in the header": lambda rom: rom[:7] + b"DiskDude!" + rom[16:],
+    "title at the end": lambda rom: rom + b"A title".ljust(128),
+}
+
+
+@pytest.mark.parametrize("dump", DUMPS)
+@pytest.mark.parametrize("zipped", [False, True])
+def test_every_kind_of_dump_is_the_same_game(game, dump, zipped, tmp_path):
+    path = tmp_path / "my [dump] é.bin"
+    path.write_bytes(DUMPS[dump](game.rom))
+    if zipped:
+        with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
+            archive.writestr("readme.txt", "hello")
+            archive.writestr("folder/game.nes", DUMPS[dump](game.rom))
+    assert load_game(path) == game
+    assert game.choose_engine() == "headless"
+
+
+def test_a_wrong_file_gets_both_hashes(tmp_path):
+    (tmp_path / "other.nes").write_bytes(b"NES\x1a" + bytes(12) + b"other game")
+    with pytest.raises(InputError) as refusal:
+        load_game(tmp_path / "other.nes")
+    assert hashlib.sha1(b"other game").hexdigest() in str(refusal.value)
+    assert "a12d74c73a0481599a5d832361d168f4737bbcf6" in str(refusal.value)
+
+
+def test_a_named_rom_that_is_missing_never_falls_back(monkeypatch):
+    monkeypatch.setenv("TRIFORCE_ROM", "nowhere.nes")
+    with pytest.raises(InputError, match=r"no ROM file at nowhere\.nes"):
+        load_game()
+
+
+def test_a_zip_that_unpacks_too_far_is_refused(tmp_path):
+    with zipfile.ZipFile(tmp_path / "big.zip", "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("game.nes", bytes(MAX_ROM_SIZE + 1))
+    with pytest.raises(InputError, match="over 4 MB"):
+        load_game(tmp_path / "big.zip")

@@ -1,0 +1,71 @@
+import json
+import resource
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pyarrow.parquet as pq
+import pytest
+
+COLUMNS = {"episode", "step", "action", "ram", "buttons", "terminated", "truncated"}
+
+
+def test_record_makes_a_small_trace_that_its_summary_describes(triforce, tmp_path, game):
+    (tmp_path / "game.nes").write_bytes(game.rom)
+    summary = json.loads(triforce("record", "--steps", 5000, "--rom", "game.nes", "--json").stdout)
+    table = pq.read_table(tmp_path / summary["path"])
+    assert set(table.column_names) >= COLUMNS
+    assert (summary["game"], summary["engine"], summary["steps"]) == (game.name, "headless", 5000)
+    assert table.num_rows == 5000 + summary["episodes"]
+    assert summary["frames"] == sum(map(len, table["buttons"].to_pylist()))
+    assert summary["wins"] == table["ending"].to_pylist().count("win")
+    assert (tmp_path / summary["path"]).stat().st_size <= 200 * 5000
+
+
+def test_with_no_rom_it_says_so_and_never_overwrites(triforce, tmp_path):
+    assert "practice cartridge" in triforce("record", "--episodes", 1).stderr
+    (first,) = (tmp_path / "traces").iterdir()
+    content = first.read_bytes()
+    triforce("record", "--episodes", 1)
+    triforce("record", "--episodes", 1, "--out", first, code=2)
+    assert len(list((tmp_path / "traces").iterdir())) == 2
+    assert first.read_bytes() == content
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["--scenario", "dungon1"], "Did you mean 'dungeon1'"),
+        (["--policy", "giude"], "Did you mean 'guide'"),
+        (["--engine", "retor"], "Did you mean 'retro'"),
+        (["--steps", 1, "--episodes", 1], "Give one"),
+        (["--mistakes", "nan"], "--mistakes"),
+    ],
+)
+def test_bad_input_is_explained_and_leaves_nothing(triforce, tmp_path, arguments, message):
+    assert message in triforce("record", *arguments, code=2).stderr
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
+def test_a_stopped_recording_keeps_what_it_played(triforce, tmp_path, stop):
+    command = [Path(sys.executable).with_name("triforce"), "record", "--steps", "100000000", "--workers", "1"]
+    with subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.PIPE, text=True) as process:
+        while process.poll() is None and not list(tmp_path.rglob("*.parquet")):
+            time.sleep(0.05)
+        process.send_signal(stop)
+        assert "Traceback" not in process.communicate(timeout=60)[1]
+    scored = triforce("rescore", "--json")
+    assert "samples" not in scored.stderr
+    assert json.loads(scored.stdout)["steps"] > 0
+
+
+def test_a_full_disk_is_a_short_error(triforce):
+    def small_disk():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (10_000, 10_000))
+
+    triforce("record", "--episodes", 1)  # so that no compiled code has to be saved
+    assert "Error" in triforce("record", "--steps", 5000, code=2, preexec_fn=small_disk).stderr
+    assert json.loads(triforce("rescore", "--json").stdout)["episodes"] == 1
