@@ -1,5 +1,6 @@
 """A batch of consoles that play a scenario. Recording, training and the Gymnasium environment all play through it."""
 
+from collections.abc import Callable
 from typing import Final
 
 import numpy as np
@@ -35,9 +36,9 @@ def open_engine(name: str, rom: bytes, consoles: int) -> Engine:
 class Players:
     """One thread drives a batch. An episode that has ended stays as it is until `begin` starts another."""
 
-    def __init__(self, game: Game, scenario: Scenario, engine_name: str, consoles: int, seed: int) -> None:
+    def __init__(self, game: Game, scenario: Scenario, engine: str | Engine, consoles: int, seed: int) -> None:
         self.game, self.scenario, self.seed, self.size = game, scenario, seed, consoles
-        self.engine = open_engine(game.choose_engine(engine_name), game.rom, consoles)
+        self.engine = open_engine(game.choose_engine(engine), game.rom, consoles) if isinstance(engine, str) else engine
         try:
             self._warp = Warp(self.engine, game, scenario)
         except BaseException:
@@ -64,7 +65,16 @@ class Players:
             self.engine.restore(console, snapshot[STATUS.itemsize :])
             self._warp.reseed(console, random)
             status[:] = snapshot[: STATUS.itemsize].view(STATUS)
-        status["episode"], status["luck"], status["layout"] = episode, random.integers(1 << 63), UNSET
+        self._open(console, episode, int(random.integers(1 << 63)))
+
+    def begin_here(self, console: int, episode: int) -> None:
+        """Start an episode wherever Link is, with the whole route behind him, so that he has no objective."""
+        _begin(self.engine.memory, self.route, self.status, console, len(self.route.legs))
+        self._open(console, episode, luck=0)
+
+    def _open(self, console: int, episode: int, luck: int) -> None:
+        status = self.status[console : console + 1]
+        status["episode"], status["luck"], status["layout"] = episode, luck, UNSET
         status["step"] = status["idle_steps"] = status["ending"] = 0
         self._actions[:] = NO_ACTION
         self._actions[console] = WAIT_ACTION
@@ -73,11 +83,15 @@ class Players:
 
     def step(self, actions: NDArray[np.int8]) -> None:
         """Play an action on each console. A negative one skips it, and an impossible one is a short wait."""
-        memory = self.engine.memory
-        _prepare(
-            memory, self.route, self.status, self.possible, actions, self._actions, self._writes, self._write_sizes
-        )
+        self._prepare(actions)
         self.engine.act(self._actions, self._buttons, self._frames)
+        self._finish(advance=1)
+
+    def step_by_buttons(self, play: Callable[[], tuple[int, bytes]]) -> None:
+        """A step on a lone console. `play` runs its frames, and returns their action and their buttons."""
+        self._prepare(np.array([WAIT_ACTION], np.int8))
+        self._actions[0], buttons = play()
+        self._frames[0], self._buttons[0, : len(buttons)] = len(buttons), list(buttons)
         self._finish(advance=1)
 
     def luck(self) -> NDArray[np.float64]:
@@ -98,6 +112,12 @@ class Players:
 
     def close(self) -> None:
         self.engine.close()
+
+    def _prepare(self, actions: NDArray[np.int8]) -> None:
+        memory = self.engine.memory
+        _prepare(
+            memory, self.route, self.status, self.possible, actions, self._actions, self._writes, self._write_sizes
+        )
 
     def _finish(self, advance: int) -> None:
         log = self._log

@@ -32,6 +32,13 @@ class Emulator:
         self.core.step()
         self._read()
 
+    def hold_second_pad(self, buttons: int) -> None:
+        self.core.set_button_mask(_MASKS[buttons], 1)
+
+    def screen(self) -> NDArray[np.uint8]:
+        """The last frame's picture: (224, 240, 3), without the edges that televisions hid."""
+        return self.core.get_screen()
+
     def write(self, address: int, value: int) -> None:
         self._data.memory.assign(address, "|u1", value)
         self.memory[address] = value
