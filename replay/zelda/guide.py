@@ -45,7 +45,8 @@ def _attack(ram: Ram, views: Views, console: int, luck: float) -> int:
         armoured = ram[at.TYPE + slot] == Type.DODONGO
         for direction in range(4):
             ahead = distance_in_line(ram, slot, direction)
-            bomb_it = 0 < ahead <= _BOMB_RANGE and (armoured or luck < _BOMB_CHANCE)
+            head_on = ram[at.FACING + slot] == DIRECTION_BITS[direction ^ 1]  # a Dodongo must swallow it
+            bomb_it = 0 < ahead <= _BOMB_RANGE and (head_on if armoured else luck < _BOMB_CHANCE)
             if bomb_it and possible[4 * Kind.BOMBS] and not fuse_lit:
                 return 4 * Kind.BOMBS + direction
             if armoured or not possible[4 * Kind.SWORD]:

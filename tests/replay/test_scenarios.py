@@ -2,6 +2,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from msgspec.structs import replace
 
 from data.batches import concatenate_rows
 from data.errors import InputError
@@ -10,8 +11,8 @@ from replay.players import Players
 from replay.policies import guide
 from replay.recording import play
 from replay.zelda import addresses as at
-from replay.zelda.actions import WAIT_ACTION, Direction, Objective
-from replay.zelda.scenario import built_in_scenarios, load_scenario
+from replay.zelda.actions import WAIT_ACTION, Objective
+from replay.zelda.scenario import Kit, built_in_scenarios, load_scenario
 from replay.zelda.state import health
 
 SAMPLE_SCENARIOS = Path(__file__).parents[2] / "scripts" / "sample_scenarios"
@@ -58,7 +59,8 @@ def test_random_rooms_start_all_over_the_dungeon(game):
 
 
 def test_the_second_dungeon_needs_only_a_file(zelda):
-    rows = played(zelda, load_scenario(SAMPLE_SCENARIOS / "dungeon2.toml", zelda), guide(), episodes=8)
+    scenario = load_scenario(SAMPLE_SCENARIOS / "dungeon2.toml", zelda)
+    rows = played(zelda, replace(scenario, every_step=Kit(items={"bombs": 8})), guide(), episodes=8)
     assert set(rows.ram[rows.ending == Ending.WIN, at.TRIFORCE]) == {2}
 
 
@@ -68,16 +70,19 @@ def test_limits_truncate(practice, written, limit, ending):
     assert (rows.step[-1], rows.ending[-1], rows.truncated[-1], rows.terminated[-1]) == (7, ending, True, False)
 
 
-def test_one_room_off_the_route_leads_back_and_two_end_the_episode(zelda, written):
-    rows = played(zelda, written("start = { hearts = 16 }\n" + SWORD, zelda), always(Direction.E))
-    assert set(rows.objective[rows.ram[:, at.ROOM] == 0x78]) == {Objective.EXIT_W}
-    assert (rows.ram[-1, at.ROOM], rows.ending[-1], rows.terminated[-1]) == (0x79, Ending.OFF_ROUTE, True)
-    assert not rows.on_route.any()
+def test_one_room_off_the_route_leads_back_and_two_end_the_episode(game, written):
+    onward = played(game, load_scenario("overworld", game), guide())
+    elsewhere = written("start = { items = { sword = 1 } }\n" + SWORD, game)
+    rows = played(game, elsewhere, lambda players: onward.action[players.status["step"] + 1])
+    start, first, second = dict.fromkeys(rows.ram[:, at.ROOM].tolist())
+    way_back = {0x78: Objective.EXIT_W, 0x67: Objective.EXIT_S}[first]
+    assert set(rows.objective[rows.ram[:, at.ROOM] == first]) == {way_back}
+    assert (start, rows.ram[:, at.ROOM].tolist().count(second), rows.ending[-1]) == (0x77, 1, Ending.OFF_ROUTE)
+    assert rows.terminated[-1] and not rows.on_route.any()
 
 
-def test_a_refill_is_recorded_and_the_damage_limit_ends_the_episode(game, written):
-    text = built_in_scenarios(game)["dungeon1"].read_text()
-    scenario = written(f"max_damage = 4\nstuck_steps = 3000\nevery_step = {{ health = 3 }}\n{text}", game)
+def test_a_refill_is_recorded_and_the_damage_limit_ends_the_episode(game):
+    scenario = replace(load_scenario("dungeon1", game), max_damage=4, stuck_steps=3000, every_step=Kit(health=3))
     rows = played(game, scenario, guide(0.8), episodes=4)
     assert Ending.DAMAGE_LIMIT in rows.ending and Ending.DEATH not in rows.ending
     assert set(rows.writes.values.view(WRITE)["address"]) <= {at.HEARTS, at.PARTIAL_HEART}
