@@ -1,7 +1,8 @@
 """Terms, schemes, statistics, findings and audits."""
 
-from rewards.scheme import Scheme, Scores
+from rewards.scheme import Scheme
 from rewards.schemes import load_scheme, load_schemes
+from rewards.scores import Scores
 from rewards.terms.catalogue import TermFile
 from rewards.terms.term import term
 

@@ -1,23 +1,21 @@
 """A scheme, and the one path from transitions to rewards."""
 
 from collections.abc import Iterable, Mapping
-from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 import msgspec
 import numpy as np
-from numpy.typing import NDArray
 
-from data.errors import nearest
-from replay.compiled import compiled
 from replay.transitions import Transitions
+from rewards.scores import Indices, Payments, Reals, Scores
 from rewards.settings import Plain, Settings, extend, nest
 from rewards.terms.catalogue import TermFile, catalogue
 from rewards.terms.equipment import GAINED, inventory_potential
-from rewards.terms.term import Term
+from rewards.terms.term import Guard, Term, Values
 
-Reals = NDArray[np.float64]
-SharedValues = dict[tuple[Term, str], Any]
+SharedWork = dict[Any, Any]  # for one batch: the steps that pass each guard, and each term's values
+
+_NOTHING = (np.zeros(0, np.intp), np.zeros(0))
 
 
 class Paid(NamedTuple):
@@ -48,12 +46,13 @@ class Scheme:
         term_heads = [head_of.get(each.term.category, "other" if heads else "total") for each in self.paid]
         self.heads = tuple(dict.fromkeys([*heads, *term_heads])) or ("total",)
 
-        # An entry per paid term, for compiled code.
+        # An entry per paid term.
         self.is_potential = np.array([each.term.is_potential for each in self.paid], np.bool_)
+        self.head_index = np.array([self.heads.index(head) for head in term_heads], np.intp)
+        self.category_index = np.array([self.categories.index(each.term.category) for each in self.paid], np.intp)
         spared = np.array([each.term.category in self.settings.damage.protect for each in self.paid], np.bool_)
         self._strippable = ~(spared | self.is_potential)
-        self._head_index = np.array([self.heads.index(head) for head in term_heads], np.int64)
-        self._category_index = np.array([self.categories.index(each.term.category) for each in self.paid], np.int64)
+        self._amounts = np.array([each.amount for each in self.paid], np.float64)
         self._keys = [(each.term, repr(each.parameters)) for each in self.paid]
 
     @classmethod
@@ -84,28 +83,40 @@ class Scheme:
     def __repr__(self) -> str:
         return f"<Scheme {self.name}: {len(self.paid)} terms>"
 
-    def score(self, steps: Transitions, shared: SharedValues | None = None) -> "Scores":
+    def score(self, steps: Transitions, shared: SharedWork | None = None) -> Scores:
         """Score a batch. Schemes that score the same batch work out each term once, if given one dict to share."""
         shared = {} if shared is None else shared
-        raw = np.empty((len(self.paid), len(steps)))
         potential = np.zeros(len(steps))
-        for row, key, (term, amount, parameters) in zip(raw, self._keys, self.paid, strict=True):
-            values = shared.get(key)
-            if values is None:
-                values = shared[key] = term.function(steps, **parameters)
+        fired, counts = [_NOTHING], [0] * len(self.paid)
+        for index, (term, amount, parameters) in enumerate(self.paid):
+            if term.when not in shared:
+                shared[term.when] = _select(steps, term.when)
+            rows, selected = shared[term.when]
+            if selected is None:
+                continue
+            if (key := self._keys[index]) not in shared:
+                values = term.function(selected, **parameters)
+                shared[key] = values if term.is_potential else _nonzero(rows, values)
+            entries = shared[key]
             if term.is_potential:
-                before = amount * values[0]
-                row[:] = self.gamma * np.where(steps.terminated, 0, amount * values[1]) - before
-                potential += before
-            else:
-                np.multiply(values, amount, row)
-        return Scores(self, raw, self._kept(steps), potential)
+                before, after = entries
+                potential += amount * before
+                entries = _nonzero(rows, self.gamma * np.where(steps.terminated, 0, after) - before)
+            if entries is not _NOTHING:
+                fired.append(entries)
+                counts[index] = len(entries[0])
+        terms = np.arange(len(counts)).repeat(counts)
+        rows, units = map(np.concatenate, zip(*fired, strict=True))
+        raw = units * self._amounts[terms]
+        return Scores(self, Payments(rows, terms, raw, self._strip(steps, rows, terms, raw)), potential)
 
-    def _kept(self, steps: Transitions) -> Reals:
-        """The share of its positive terms that each step keeps."""
+    def _strip(self, steps: Transitions, rows: Indices, terms: Indices, raw: Reals) -> Reals:
         damage = self.settings.damage
         stripped = steps.hurt & ~steps.hit if damage.rule == "trade" else steps.hurt
-        return np.where(stripped, {"keep": 1.0, "discount": damage.factor}.get(damage.rule, 0.0), 1.0)
+        if damage.rule == "keep" or not np.count_nonzero(stripped):
+            return raw
+        left = damage.factor if damage.rule == "discount" else 0
+        return np.where(stripped[rows] & self._strippable[terms] & (raw > 0), left * raw, raw)
 
     def _paid_terms(self) -> list[Paid]:
         tables = self.settings.terms
@@ -120,88 +131,15 @@ class Scheme:
         return paid
 
 
-class ByTerm(dict[str, Reals]):
-    """The terms that a scheme pays. One that it has turned off is not listed, but reads as zeros."""
 
-    def __init__(self, scheme: Scheme, matrix: Reals) -> None:
-        super().__init__(zip(scheme.term_names, matrix, strict=True))
-        self._known, self._length = scheme.catalogue, matrix.shape[1]
-
-    def __missing__(self, name: str) -> Reals:
-        if name not in self._known:
-            raise KeyError(f"There is no term {name!r}. {nearest(name, self._known)}")
-        return np.zeros(self._length)
+def _select(steps: Transitions, guard: Guard | None) -> tuple[Indices, Transitions | None]:
+    """Most terms are about rare events, so they are worked out only on the steps that pass their guard."""
+    rows = guard(steps).nonzero()[0] if guard else np.arange(len(steps))
+    if len(rows) == 0:
+        return rows, None
+    return rows, steps if len(rows) == len(steps) else steps.take(rows)
 
 
-class Scores:
-    """A batch's rewards under one scheme. Each array has an entry per step, and each matrix a row per paid term."""
-
-    def __init__(self, scheme: Scheme, raw_matrix: Reals, kept: Reals, potential: Reals) -> None:
-        self.scheme = scheme
-        self.raw_matrix = raw_matrix  # after the guards
-        self.potential = potential  # Φ before the step
-        self.matrix = np.empty_like(raw_matrix)  # after stripping
-        self.unclamped, self.shaping = np.zeros((2, len(kept)))  # the sums of the other terms, and of the potentials
-        _strip(raw_matrix, kept, scheme._strippable, scheme.is_potential, self.matrix, self.unclamped, self.shaping)
-        clamp = scheme.settings.clamp
-        self.clamped = self.unclamped.clip(*clamp) if isinstance(clamp, tuple) else self.unclamped
-        self.total = self.clamped + self.shaping  # what the learner gets
-
-    @cached_property
-    def raw(self) -> ByTerm:
-        """Each term after the guards, before stripping and the clamp."""
-        return ByTerm(self.scheme, self.raw_matrix)
-
-    @cached_property
-    def terms(self) -> ByTerm:
-        """Each term after stripping."""
-        return ByTerm(self.scheme, self.matrix)
-
-    @cached_property
-    def categories(self) -> dict[str, Reals]:
-        """The sum of `terms` in each category."""
-        sums = self._sum_by(self.scheme._category_index, len(self.scheme.categories), np.ones(len(self.total)))
-        return dict(zip(self.scheme.categories, sums, strict=True))
-
-    @cached_property
-    def heads(self) -> Reals:
-        """(steps, heads), summing to `total`: the clamp shrinks every head of a step by the same factor."""
-        if len(self.scheme.heads) == 1:
-            return self.total[:, None]
-        factor = np.divide(self.clamped, self.unclamped, out=np.ones(len(self.total)), where=self.unclamped != 0)
-        return self._sum_by(self.scheme._head_index, len(self.scheme.heads), factor).T
-
-    def _sum_by(self, group: NDArray[np.int64], groups: int, factor: Reals) -> Reals:
-        sums = np.zeros((groups, len(factor)))
-        _add_rows(self.matrix, group, self.scheme.is_potential, factor, sums)
-        return sums
-
-
-# Sums run term by term, so that a step's reward is the same to the last bit in a batch of any size.
-@compiled
-def _strip(
-    raw: Reals,
-    kept: Reals,
-    strippable: NDArray[np.bool_],
-    is_potential: NDArray[np.bool_],
-    terms: Reals,
-    unclamped: Reals,
-    shaping: Reals,
-) -> None:
-    for row in range(len(raw)):
-        source, target, total = raw[row], terms[row], shaping if is_potential[row] else unclamped
-        floor = 0.0 if strippable[row] else np.inf
-        for step in range(len(kept)):
-            value = source[step] + 0.0  # a penalty that did not fire is -0.0 until now
-            value = value * kept[step] if value > floor else value
-            target[step] = value
-            total[step] += value
-
-
-@compiled
-def _add_rows(
-    terms: Reals, group: NDArray[np.int64], is_potential: NDArray[np.bool_], factor: Reals, sums: Reals
-) -> None:
-    for row in range(len(terms)):
-        for step in range(len(factor)):
-            sums[group[row], step] += terms[row, step] * (1.0 if is_potential[row] else factor[step])
+def _nonzero(rows: Indices, values: Values) -> tuple[Indices, Values]:
+    (where,) = values.nonzero()
+    return (rows[where], values[where]) if len(where) else _NOTHING

@@ -2,8 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from enum import IntEnum
-from functools import cached_property
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -55,7 +54,14 @@ class Transitions(Facts):
         records.flags.writeable = False  # schemes share a batch, so no term may change it
         self.records = records
         self._before, self._after = before, after
-        self.__dict__.update({name: records[name] for name in FACTS.names or ()})
+
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> NDArray[Any]:
+            if name not in FACTS.fields:
+                raise AttributeError(f"Transitions have no {name!r}. {nearest(name, [*FACTS.names, *dir(self)])}")
+            values = self.__dict__[name] = self.records[name]
+            return values
 
     @classmethod
     def from_ram(
@@ -96,6 +102,14 @@ class Transitions(Facts):
     def __repr__(self) -> str:
         return f"<Transitions: {len(self):,} steps>"
 
+    def take(self, indices: NDArray[np.intp]) -> "Transitions":
+        """The steps at these indices."""
+        return Transitions(
+            self.records.take(indices),
+            lambda addresses: self._before(addresses)[indices],
+            lambda addresses: self._after(addresses)[indices],
+        )
+
     def before(self, addresses: Addresses) -> NDArray[np.int32]:
         """The byte at an address, or at a slice of them, before each step and after the scenario's writes."""
         return self._before(addresses).astype(np.int32)
@@ -111,54 +125,44 @@ class Transitions(Facts):
         """How far an item's value rose. It is negative where some were used."""
         return self.change[:, _look_up(item, _ITEM_INDEX, "item")]
 
-    @cached_property
+    @property
     def is_move(self) -> Mask:
         return self.kind == Kind.MOVE.value
 
-    @cached_property
+    @property
     def is_swing(self) -> Mask:
         return self.kind == Kind.SWORD.value
 
-    @cached_property
+    @property
     def same_room(self) -> Mask:
         return self.place == self.place_before
 
-    @cached_property
+    @property
     def hurt(self) -> Mask:
         return self.damage > 0
 
-    @cached_property
-    def hit(self) -> Mask:
-        """An enemy was hurt, by any weapon."""
-        return (self.hits[:, 0] + self.hits[:, 1] + self.hits[:, 2]) > 0
-
-    @cached_property
-    def is_walk(self) -> Mask:
-        """A move with no damage and no room change."""
-        return self.is_move & self.same_room & ~self.hurt
-
-    @cached_property
+    @property
     def health_ratio_before(self) -> NDArray[np.float64]:
         return self.health_before / self.max_health_before
 
-    @cached_property
+    @property
     def level(self) -> NDArray[np.int32]:
         return self.place >> LEVEL_SHIFT
 
-    @cached_property
+    @property
     def room(self) -> NDArray[np.int32]:
         return self.place & CAVE_BIT - 1
 
-    @cached_property
+    @property
     def in_cave(self) -> Mask:
         """Cellars count as caves."""
         return self.place & CAVE_BIT != 0
 
-    @cached_property
+    @property
     def terminated(self) -> Mask:
         return (self.ending > Ending.NONE.value) & ~self.truncated
 
-    @cached_property
+    @property
     def truncated(self) -> Mask:
         return self.ending > Ending.DAMAGE_LIMIT.value
 
@@ -196,7 +200,10 @@ def _assign(records: NDArray[Any], facts: Mapping[str, Any]) -> None:
     implied: dict[str, Any] = {}
     if "on_route" in facts:
         implied["has_route"] = True
+    if "hits" in facts:
+        implied["hit"] = records["hits"].any(axis=1)
     if "change" in facts:
+        implied["inventory_changed"] = records["change"].any(axis=1)
         implied["inventory"] = implied["collected"] = np.maximum(records["change"], 0)
     if "distance" in facts and "distance_before" in facts:
         held = np.maximum(records["distance_before"], 0)

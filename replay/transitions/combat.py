@@ -21,6 +21,7 @@ _BOMB_DAMAGE: Final = 4
 
 # In pixels, with room for what an enemy moves within a step.
 _BLAST_REACH: Final = 32
+_BURST_REACH: Final = 16
 _BLADE_REACH: Final = 28
 _BLADE_WIDTH: Final = 16
 _SHIELD_REACH: Final = 32
@@ -107,21 +108,25 @@ def observe_enemies(before: Ram, after: Ram, step: Step) -> None:
 
 
 @compiled
-def _weapon(before: Ram, after: Ram, slot: int, removed: int, killed: bool, step: Step) -> int:
-    """The weapon slots tell what could have hurt this enemy, and its position which of those did."""
-    if killed or removed == _BOMB_DAMAGE:
+def _weapon(before: Ram, after: Ram, slot: int, step: Step) -> int:
+    """The weapon slots tell what could have hurt this enemy, and its position and wound which of those did."""
+    x, y = offset(before, slot, before, 0)
+    ahead, aside = _ahead_and_aside(x, y, step.direction)
+    by_blade = step.kind == Kind.SWORD and -4 <= ahead <= _BLADE_REACH and aside <= _BLADE_WIDTH
+    had = byte(before, at.HIT_POINTS + slot) >> 4
+    wound = had - (byte(after, at.HIT_POINTS + slot) >> 4)  # an overkill leaves none
+    if wound == _BOMB_DAMAGE or (wound <= 0 and (had > 0 or not by_blade or before[at.UNPLACED + slot] != 0)):
         for bomb in (at.FIRST_BOMB_SLOT, at.SECOND_BOMB_SLOT):
             was, now = before[at.STATE + bomb], after[at.STATE + bomb]
             blast = was == _BOMB_BLAST or now == _BOMB_BLAST or (was == _BOMB_FUSE and now == _BOMB_SMOKE)
             if blast and is_within(_BLAST_REACH, before, slot, after, bomb):
                 return Weapon.BOMB.value
     was, now = before[at.STATE + at.BEAM_SLOT], after[at.STATE + at.BEAM_SLOT]
-    if (was == _BEAM_FLYING or now == _BEAM_BURSTING) and was != now:
-        x, y = offset(before, slot, before, 0)
-        ahead, aside = _ahead_and_aside(x, y, step.direction)
-        if step.kind != Kind.SWORD or not -4 <= ahead <= _BLADE_REACH or aside > _BLADE_WIDTH:
-            return Weapon.BEAM.value
-    return Weapon.SWORD.value
+    if was == _BEAM_FLYING and now != _BEAM_FLYING:  # it may have burst on a wall while the blade hit
+        burst_on_it = not by_blade or is_within(_BURST_REACH, before, slot, after, at.BEAM_SLOT)
+        return Weapon.BEAM.value if burst_on_it else Weapon.SWORD.value
+    # A beam that bursts within the swing that fired it takes the credit from the blade.
+    return Weapon.BEAM.value if step.beam_ready and now == _BEAM_BURSTING else Weapon.SWORD.value
 
 
 @compiled
@@ -152,7 +157,8 @@ def observe_hits(before: Ram, after: Ram, step: Step) -> None:
         if killed:
             removed = max(had, 1)  # Keese and Gels have no hit points
         if removed > 0:
-            weapon = _weapon(before, after, slot, removed, killed, step)
+            weapon = _weapon(before, after, slot, step)
+            step.hit = True
             step.hits[weapon] += 1
             step.hit_points[weapon] += removed
             step.kills[weapon] += killed

@@ -107,6 +107,7 @@ def observe(before: Ram, after: Ram, step: Step) -> None:
         value = item_value(after, item)
         step.inventory[item] = value
         step.change[item] = value - item_value(before, item)
+        step.inventory_changed |= step.change[item] != 0
     observe_enemies(before, after, step)
     offered = 0
     if origin == destination:

@@ -54,8 +54,10 @@ class Facts:
 
     inventory: PerItem
     change: PerItem  # on this step
+    inventory_changed: Flags
     picked_up: Flags  # something that lay on the floor
 
+    hit: Flags  # an enemy was hurt, by any weapon
     hits: PerWeapon  # enemies hurt
     hit_points: PerWeapon
     kills: PerWeapon

@@ -126,7 +126,7 @@ def _remember(history: History, row: Any, after: Ram, step: Step) -> None:
     same_room, is_move = step.place == step.place_before, step.kind == Kind.MOVE
     for door in range(4):
         step.at_locked_door |= same_room and history.doors[door] in _LOCKED and (x, y) == DOOR_TILES[door]
-    if not same_room or (is_move and (step.picked_up or step.hits[0] + step.hits[1] + step.hits[2] > 0)):
+    if not same_room or (is_move and (step.picked_up or step.hit)):
         history.tile_visits.fill(0)
     elif is_move:
         history.tile_visits[(y & 31) * 32 + x] += 1

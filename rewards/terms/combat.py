@@ -19,36 +19,40 @@ def _in_overworld_cave(steps: Transitions) -> Values:
     return steps.in_cave & (steps.level == 0)
 
 
+def _hit(steps: Transitions) -> Values:
+    return steps.hit
+
+
 def _fruitless_swing(steps: Transitions) -> Values:
     return steps.is_swing & ~(steps.hit | steps.captured)
 
 
-@term("combat")
+@term("combat", when=_hit)
 def reward_hit(steps: Transitions, per: Per = "step") -> Values:
     """Any weapon but a beam or a bomb hurt an enemy."""
     return _dealt(steps, Weapon.SWORD, per) * ~(steps.hit_near_wallmaster | _in_overworld_cave(steps))
 
 
-@term("combat")
+@term("combat", when=_hit)
 def reward_beam_hit(steps: Transitions, per: Per = "step") -> Values:
     """A sword beam hurt an enemy."""
     return _dealt(steps, Weapon.BEAM, per) * ~steps.hit_near_wallmaster
 
 
-@term("combat")
+@term("combat", when=_fruitless_swing)
 def penalty_attack_miss(steps: Transitions, reach: float = 28) -> Values:
     """A swing with no enemy ahead, or too far without beams."""
     aimed = (steps.nearest_ahead <= reach) | (steps.beam_ready & (steps.nearest_ahead < np.inf))
-    return _fruitless_swing(steps) & (steps.enemies > 0) & ~aimed
+    return (steps.enemies > 0) & ~aimed
 
 
-@term("combat")
+@term("combat", when=_fruitless_swing)
 def penalty_attack_no_enemies(steps: Transitions) -> Values:
     """A swing in an empty room."""
-    return _fruitless_swing(steps) & (steps.enemies == 0)
+    return steps.enemies == 0
 
 
-@term("combat")
+@term("combat", when=_hit)
 def penalty_attack_cave(steps: Transitions) -> Values:
     """A hit in an overworld cave."""
     return _dealt(steps, Weapon.SWORD, "step") & _in_overworld_cave(steps)
@@ -66,7 +70,7 @@ def penalty_bomb_miss(steps: Transitions) -> Values:
     return steps.gained("bombs") < 0
 
 
-@term("combat")
+@term("combat", when=_hit)
 def reward_bomb_hit(steps: Transitions, per: Per = "enemy", at_most: Annotated[float, Meta(gt=0)] = 255) -> Values:
     """A bomb hurt enemies."""
     return np.minimum(_dealt(steps, Weapon.BOMB, per), at_most)

@@ -12,18 +12,22 @@ INVENTORY_POTENTIAL = "shaping-inventory"
 _PER_PICKUP = {"rupees": 5, "bombs": 4}
 
 
+def _changed(steps: Transitions) -> Values:
+    return steps.inventory_changed
+
+
 def _gained(item: str) -> Term:
     def gained(steps: Transitions, full_at: Annotated[int, Meta(ge=1)] = 1) -> Values:
         return steps.gained(item) > 0 if full_at == 1 else np.clip(steps.gained(item) / full_at, 0, 1)
 
     gained.__doc__ = "Link got one, more, or a better one."
-    return Term(f"reward-gained-{item}", "equipment", gained)
+    return Term(f"reward-gained-{item}", "equipment", gained, when=_changed)
 
 
 GAINED = [_gained(item) for item in ITEMS]
 
 
-@term("equipment")
+@term("equipment", when=_changed)
 def reward_used_key(steps: Transitions) -> Values:
     """A key was spent."""
     return steps.gained("keys") < 0

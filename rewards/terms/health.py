@@ -7,12 +7,20 @@ from replay.transitions import Transitions
 from rewards.terms.term import Values, term
 
 
-def _need(steps: Transitions, urgency: float) -> Values | float:
-    """1 at full health, rising to 1 + urgency at none."""
-    return 1 + urgency * (1 - steps.health_ratio_before) if urgency else 1
+def _hurt(steps: Transitions) -> Values:
+    return steps.hurt
 
 
-@term("health")
+def _healed(steps: Transitions) -> Values:
+    return steps.healing > 0
+
+
+def _need(steps: Transitions, urgency: float) -> Values:
+    """1 at full health, rising to 1 + urgency at none. A heart container comes before both terms."""
+    return (1 + urgency * (1 - steps.health_ratio_before)) * (steps.gained("heart-container") <= 0)
+
+
+@term("health", when=_hurt)
 def penalty_lost_health(
     steps: Transitions,
     per: Literal["step", "half-heart"] = "step",
@@ -20,11 +28,11 @@ def penalty_lost_health(
     urgency: float = 0,
 ) -> Values:
     """Damage, unless healing or a heart container came with it."""
-    size = steps.hurt if per == "step" else np.minimum(2 * steps.damage, at_most)
-    return size * ((steps.healing == 0) & (steps.gained("heart-container") <= 0)) * _need(steps, urgency)
+    size = 1 if per == "step" else np.minimum(2 * steps.damage, at_most)
+    return size * _need(steps, urgency) * ~_healed(steps)
 
 
-@term("health")
+@term("health", when=_healed)
 def reward_gained_health(steps: Transitions, urgency: float = 0) -> Values:
     """Healing, except from a heart container or the Triforce."""
-    return ((steps.healing > 0) & (steps.gained("heart-container") <= 0)) * _need(steps, urgency)
+    return _need(steps, urgency)

@@ -4,70 +4,74 @@ from replay.zelda.state import START_PLACE, SWORD_CAVE
 from rewards.terms.term import Values, term
 
 
+def _moved_on(steps: Transitions) -> Values:
+    return steps.is_move & ~steps.same_room
+
+
 def _went(steps: Transitions, origin: int, destination: int) -> Values:
-    return steps.is_move & (steps.place_before == origin) & (steps.place == destination)
+    return (steps.place_before == origin) & (steps.place == destination)
 
 
 def _armed(steps: Transitions) -> Values:
     return steps.held("sword") > 0
 
 
+def _left_unarmed(steps: Transitions) -> Values:
+    return (steps.place_before == START_PLACE) & (steps.place != SWORD_CAVE) & ~_armed(steps)
+
+
 def _changed_room(steps: Transitions) -> Values:
-    """On a route, by a move that no other term of this category covers."""
-    changed = steps.is_move & ~steps.same_room
-    if not changed.any():
-        return changed
-    by_sword_cave = (steps.place == SWORD_CAVE) | (steps.place_before == SWORD_CAVE) | penalty_left_scenario(steps)
-    return changed & steps.has_route & ~(by_sword_cave | steps.captured | (steps.gained("triforce") > 0))
+    """On a route, and in a way that no other term covers."""
+    for_the_sword = (steps.place == SWORD_CAVE) | (steps.place_before == SWORD_CAVE) | _left_unarmed(steps)
+    return steps.has_route & ~(for_the_sword | steps.captured | (steps.gained("triforce") > 0))
 
 
-@term("location")
+@term("location", when=_moved_on)
 def reward_new_location(steps: Transitions) -> Values:
     """The route's next room, for the first time."""
     return _changed_room(steps) & steps.on_route & ~steps.visited
 
 
-@term("location")
+@term("location", when=_moved_on)
 def reward_revisit_location(steps: Transitions) -> Values:
     """The route's next room, again."""
     return _changed_room(steps) & steps.on_route & steps.visited
 
 
-@term("location")
+@term("location", when=_moved_on)
 def penalty_wrong_location(steps: Transitions) -> Values:
     """Any other room."""
     return _changed_room(steps) & ~steps.on_route
 
 
-@term("location")
+@term("location", when=_moved_on)
 def reward_entered_cave(steps: Transitions) -> Values:
     """Into the sword cave without the sword."""
     return _went(steps, START_PLACE, SWORD_CAVE) & ~_armed(steps)
 
 
-@term("location")
+@term("location", when=_moved_on)
 def reward_left_cave(steps: Transitions) -> Values:
     """Out of the sword cave with the sword."""
     return _went(steps, SWORD_CAVE, START_PLACE) & _armed(steps)
 
 
-@term("location")
+@term("location", when=_moved_on)
 def penalty_reentered_cave(steps: Transitions) -> Values:
     """Into the sword cave with the sword."""
     return _went(steps, START_PLACE, SWORD_CAVE) & _armed(steps)
 
 
-@term("location")
+@term("location", when=_moved_on)
 def penalty_left_cave_early(steps: Transitions) -> Values:
     """Out of the sword cave without the sword."""
     return _went(steps, SWORD_CAVE, START_PLACE) & ~_armed(steps)
 
 
-@term("location")
+@term("location", when=_moved_on)
 def penalty_left_scenario(steps: Transitions) -> Values:
     """Off the start screen without the sword."""
-    left = (steps.place_before == START_PLACE) & ~steps.same_room & (steps.place != SWORD_CAVE)
-    return steps.is_move & left & ~_armed(steps)
+    return _left_unarmed(steps)
 
 
 @term("location")

@@ -1,56 +1,59 @@
+import numpy as np
+
 from data.rows import NO_DISTANCE
 from replay.transitions import Transitions
 from rewards.terms.term import Values, term
 
 
-def _walked(steps: Transitions) -> Values:
-    return steps.is_walk & steps.moved
+def _walking(steps: Transitions) -> Values:
+    """A move with no damage and no room change."""
+    return steps.is_move & steps.same_room & ~steps.hurt
 
 
 def _measured(steps: Transitions) -> Values:
-    return _walked(steps) & steps.has_distances & (steps.distance_before >= 0) & (steps.distance >= 0)
+    return steps.moved & steps.has_distances & (np.minimum(steps.distance_before, steps.distance) != NO_DISTANCE)
 
 
-@term("movement")
+@term("movement", when=_walking)
 def reward_move_closer(steps: Transitions) -> Values:
     """The distance to the objective fell."""
     return _measured(steps) & (steps.distance < steps.distance_before)
 
 
-@term("movement")
+@term("movement", when=_walking)
 def penalty_move_away(steps: Transitions) -> Values:
     """The distance to the objective rose."""
     return _measured(steps) & (steps.distance > steps.distance_before)
 
 
-@term("movement")
+@term("movement", when=_walking)
 def penalty_move_lateral(steps: Transitions) -> Values:
     """The distance to the objective stayed."""
     return _measured(steps) & (steps.distance == steps.distance_before)
 
 
-@term("movement")
+@term("movement", when=_walking)
 def penalty_off_wavefront(steps: Transitions) -> Values:
     """Link walked to a tile with no distance."""
-    return _walked(steps) & steps.has_distances & (steps.distance == NO_DISTANCE)
+    return steps.moved & steps.has_distances & (steps.distance == NO_DISTANCE)
 
 
-@term("movement")
+@term("movement", when=_walking)
 def penalty_wall_collision(steps: Transitions) -> Values:
     """A move left Link in place, and not at a locked door."""
-    return steps.is_walk & ~(steps.moved | steps.at_locked_door)
+    return ~(steps.moved | steps.at_locked_door)
 
 
-@term("movement")
+@term("movement", when=_walking)
 def penalty_move_danger(steps: Transitions) -> Values:
     """More of Link's tiles are beside an enemy."""
-    return _walked(steps) & ~steps.blocking & (steps.exposure_change > 0)
+    return steps.moved & ~steps.blocking & (steps.exposure_change > 0)
 
 
-@term("movement")
+@term("movement", when=_walking)
 def reward_move_safety(steps: Transitions) -> Values:
     """Fewer of Link's tiles are beside an enemy."""
-    return _walked(steps) & ~steps.blocking & (steps.exposure_change < 0) & steps.same_enemies
+    return steps.moved & ~steps.blocking & (steps.exposure_change < 0) & steps.same_enemies
 
 
 @term("movement")

@@ -10,9 +10,11 @@ import msgspec
 from numpy.typing import NDArray
 
 from data.errors import InputError
+from replay.transitions import Transitions
 
 Values = NDArray[Any]  # a flag or a number per step
 TermFunction = Callable[..., Any]
+Guard = Callable[[Transitions], Values]
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,10 +23,8 @@ class Term:
     category: str
     function: TermFunction
     amount: float = 0  # in a scheme that does not list it
+    when: Guard | None = None
     is_potential: bool = False
-
-    def __call__(self, *arguments: Any, **parameters: Any) -> Any:
-        return self.function(*arguments, **parameters)
 
     @property
     def description(self) -> str:
@@ -43,13 +43,23 @@ class Term:
 
 
 def term(
-    category: str | TermFunction = "custom", *, name: str | None = None, amount: float = 0, potential: bool = False
+    category: str | TermFunction = "custom",
+    *,
+    name: str | None = None,
+    amount: float = 0,
+    when: Guard | None = None,
+    potential: bool = False,
 ) -> Any:
     """Mark a function as a term. It is named after the function, with hyphens for underscores.
 
     With an `amount`, it counts in every scheme that sets no other. Without one, it counts where a scheme lists it.
+    With `when`, the function sees only the steps that pass that guard, and the term is zero on the others.
     A `potential` returns Φ before and after each step, and is paid as γΦ(s′) - Φ(s), outside stripping and the clamp.
     """
     if callable(category):
         return term()(category)
-    return lambda function: Term(name or function.__name__.replace("_", "-"), category, function, amount, potential)
+    if when and potential:
+        raise InputError("A potential must be paid on every step, so it cannot have a `when`.")
+    return lambda function: Term(
+        name or function.__name__.replace("_", "-"), category, function, amount, when, potential
+    )

@@ -12,19 +12,19 @@ def penalty_wall_master(steps: Transitions) -> Values:
     return steps.captured
 
 
-@term("wallmaster")
+@term("wallmaster", when=_among_wallmasters)
 def penalty_fighting_wallmaster(steps: Transitions) -> Values:
     """Any action but a move, beside their wall."""
-    return _among_wallmasters(steps) & steps.on_edge & ~steps.is_move
+    return steps.on_edge & ~steps.is_move
 
 
-@term("wallmaster")
+@term("wallmaster", when=_among_wallmasters)
 def penalty_moved_onto_wallmaster(steps: Transitions) -> Values:
     """A move that ends beside their wall."""
-    return _among_wallmasters(steps) & steps.on_edge & steps.is_move
+    return steps.on_edge & steps.is_move
 
 
-@term("wallmaster")
+@term("wallmaster", when=_among_wallmasters)
 def reward_moved_off_wallmaster(steps: Transitions) -> Values:
     """A move away from their wall."""
-    return _among_wallmasters(steps) & steps.on_edge_before & ~steps.on_edge & steps.is_move
+    return steps.on_edge_before & ~steps.on_edge & steps.is_move
