@@ -180,9 +180,13 @@ def _inside(folder: Path) -> list[Path]:
             found += [path] if any(path.glob("*.parquet")) and not path.with_suffix("").exists() else []
         elif path.is_dir() and not path.is_symlink():
             found += _inside(path)
-        elif path.suffix.lower() == ".parquet":
+        elif path.suffix.lower() == ".parquet" and not _is_run_metrics(path):
             found.append(path)
     return found
+
+
+def _is_run_metrics(path: Path) -> bool:
+    return path.name == "metrics.parquet" and path.with_name("settings.json").exists()
 
 
 def _open(path: Path) -> pq.ParquetFile:

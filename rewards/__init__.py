@@ -3,7 +3,18 @@
 from rewards.scheme import Scheme
 from rewards.schemes import load_scheme, load_schemes
 from rewards.scores import Scores
+from rewards.tables import score_episodes, score_steps, stream_steps
 from rewards.terms.catalogue import TermFile
 from rewards.terms.term import term
 
-__all__ = ["Scheme", "Scores", "TermFile", "load_scheme", "load_schemes", "term"]
+__all__ = [
+    "Scheme",
+    "Scores",
+    "TermFile",
+    "load_scheme",
+    "load_schemes",
+    "score_episodes",
+    "score_steps",
+    "stream_steps",
+    "term",
+]

@@ -131,7 +131,6 @@ class Scheme:
         return paid
 
 
-
 def _select(steps: Transitions, guard: Guard | None) -> tuple[Indices, Transitions | None]:
     """Most terms are about rare events, so they are worked out only on the steps that pass their guard."""
     rows = guard(steps).nonzero()[0] if guard else np.arange(len(steps))

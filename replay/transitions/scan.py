@@ -1,6 +1,5 @@
 """Streams the transitions of traces, on one core or on all."""
 
-import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -10,6 +9,7 @@ from typing import Protocol, TypeVar
 import numpy as np
 
 from data.reader import BATCH_ROWS, REPLAY_COLUMNS, Trace
+from replay.cores import available_cores
 from replay.transitions.batch import Transitions
 from replay.transitions.tracker import Tracker
 
@@ -46,7 +46,7 @@ def scan(
 
     Tallies are filled on several threads. The spans do not depend on `workers`, so nor does what is merged from them.
     """
-    workers = workers or min(_cores(), MAX_WORKERS)
+    workers = workers or min(available_cores(), MAX_WORKERS)
     abandoned = Event()
 
     def fill(trace: Trace, start: int, stop: int) -> AnyTally:
@@ -70,10 +70,6 @@ def scan(
     finally:
         abandoned.set()
         pool.shutdown(cancel_futures=True)
-
-
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def _spans(trace: Trace) -> Iterator[tuple[int, int]]:

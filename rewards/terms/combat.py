@@ -71,6 +71,6 @@ def penalty_bomb_miss(steps: Transitions) -> Values:
 
 
 @term("combat", when=_hit)
-def reward_bomb_hit(steps: Transitions, per: Per = "enemy", at_most: Annotated[float, Meta(gt=0)] = 255) -> Values:
+def reward_bomb_hit(steps: Transitions, per: Per = "enemy", at_most: Annotated[float, Meta(gt=0)] = 99) -> Values:
     """A bomb hurt enemies."""
     return np.minimum(_dealt(steps, Weapon.BOMB, per), at_most)

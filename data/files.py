@@ -1,0 +1,29 @@
+"""Writes a result file whole or not at all."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from data.errors import InputError
+
+
+@contextmanager
+def new_file(path: Path, *, overwrite: bool = False) -> Iterator[Path]:
+    """A hidden path to write to, which becomes `path` if the block succeeds."""
+
+    def check() -> None:
+        if path.is_dir():
+            raise InputError(f"{path} is a folder. Name a file.")
+        if path.exists() and not overwrite:
+            raise InputError(f"{path} already exists. Choose another name, or pass --force to replace it.")
+
+    check()
+    path.parent.mkdir(parents=True, exist_ok=True)
+    unfinished = path.with_name(f".{os.getpid()}.{path.name}")
+    try:
+        yield unfinished
+        check()
+        unfinished.replace(path)
+    finally:
+        unfinished.unlink(missing_ok=True)

@@ -1,0 +1,24 @@
+"""The options of the commands that score traces."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+TracesArgument = Annotated[
+    list[Path] | None,
+    typer.Argument(
+        metavar="[TRACE|FOLDER]...", help="Traces, folders, runs or `samples`.", show_default="traces/, or the samples"
+    ),
+]
+SchemesOption = Annotated[
+    list[str] | None, typer.Option("--scheme", metavar="NAME|FILE", help="Give several to compare them.")
+]
+SetOption = Annotated[
+    list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Change a term or setting in every scheme.")
+]
+TermsOption = Annotated[
+    list[Path] | None, typer.Option("--terms", metavar="FILE", help="Run this Python file of your own terms.")
+]
+WorkersOption = Annotated[int | None, typer.Option("--workers", min=1, max=256, show_default="all cores")]
+ForceOption = Annotated[bool, typer.Option("--force", help="Replace the output file if it exists.")]

@@ -1,0 +1,38 @@
+"""The look that tables of results share."""
+
+from rich import box
+from rich.table import Table
+
+from triforce_cli.terminal import results
+
+
+def new_table(title: str, labels: list[str], figures: list[str], caption: str | None = None) -> Table:
+    """Labels fold when the terminal is narrow, and figures do not."""
+    table = Table(
+        title=title,
+        caption=caption,
+        box=box.SIMPLE_HEAD,
+        show_edge=False,
+        pad_edge=False,
+        collapse_padding=True,
+        title_justify="left",
+        title_style="bold",
+        caption_justify="left",
+        min_width=min(results.width, max(len(title), len(caption or ""))),
+    )
+    for heading in labels:
+        table.add_column(heading, overflow="fold")
+    for heading in figures:
+        table.add_column(heading, justify="right", overflow="fold")
+    return table
+
+
+def figure(value: float | None, decimals: int = 2) -> str:
+    """Large figures lose their decimals, so that columns stay narrow."""
+    if value is None:
+        return "-"
+    return f"{value:z,.{decimals if abs(value) < 1000 else 0}f}" if abs(value) < 1e8 else f"{value:.2e}"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
