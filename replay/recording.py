@@ -1,6 +1,5 @@
 """Plays episodes on several cores, and yields their rows in the order that a trace holds them."""
 
-import os
 import time
 from collections import defaultdict
 from collections.abc import Generator, Iterator
@@ -13,6 +12,7 @@ import numpy as np
 
 from data.batches import slice_rows, take_rows
 from data.rows import NO_ACTION, Ending, Rows
+from replay.cores import available_cores
 from replay.players import Players
 from replay.policies import Policy
 from replay.zelda.games import Game
@@ -24,10 +24,6 @@ _STEPS_PER_DELIVERY = 128
 _MOST_DELIVERIES = 16
 _NAP = 0.01  # seconds
 _WAITING_ROWS_PER_WORKER = 40_000  # bounds memory, and what a crash can lose
-
-
-def available_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def split_episodes(rows: Rows) -> Iterator[Rows]:

@@ -8,6 +8,8 @@ import typer
 
 from data.errors import InputError
 from triforce_cli.commands.record import record
+from triforce_cli.commands.rescore import rescore
+from triforce_cli.commands.schemes import schemes
 from triforce_cli.commands.train import train
 from triforce_cli.terminal import notice, notices
 
@@ -15,7 +17,9 @@ BAD_INPUT = 2
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 app.command()(record)
+app.command()(rescore)
 app.command()(train)
+app.command()(schemes)
 
 
 @app.callback()
