@@ -1,4 +1,4 @@
-"""Memory as the processor sees it."""
+"""Memory as the processor sees it, and the accesses to chips that are too frequent to be worth a call."""
 
 from replay.console.engine import CARTRIDGE_RAM
 from replay.console.headless.faults import Fault

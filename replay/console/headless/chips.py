@@ -7,7 +7,6 @@ from replay.console.headless.routines import Cartridge, Console, inlined, regist
 from replay.console.headless.state import BANK_STRIDE, CYCLE, ROM
 
 SAMPLE_FORMAT, SAMPLE_LENGTH, SPRITE_COPY, CHANNELS, FRAME_COUNTER = 0x4010, 0x4013, 0x4014, 0x4015, 0x4017
-PPU_CONTROL, PPU_STATUS, SPRITE_ADDRESS, PPU_DATA = 0, 2, 3, 7
 SPRITE_COPY_TIME = 513 * CYCLE
 NMI_NOW, NMI_AFTER_NEXT = 1, 2
 FRAME_IRQ, SAMPLE_IRQ = 1, 2
@@ -100,20 +99,21 @@ def skip_waiting(console: Console, cartridge: Cartridge, status: int) -> int:
 @inlined
 def touch_ppu(console: Console, cartridge: Cartridge, address: int, value: int) -> int:
     register = address & 7
-    ppu.catch_up(console, console.began, console.clock)
+    draws = value < 0 or register in (ppu.CONTROL, ppu.SHOWN, ppu.SCROLL, ppu.ADDRESS)
+    ppu.catch_up(console, console.began, console.clock if draws else 0)
     if value >= 0:
-        if register == SPRITE_ADDRESS and value:
+        if register == ppu.SPRITE_ADDRESS and value:
             return refuse(console, Fault.SPRITE_ADDRESS.value, address)
-        wakes = register == PPU_CONTROL and value & ~console.control & ppu.NMI_ON and console.status & ppu.IN_VBLANK
+        wakes = register == ppu.CONTROL and value & ~console.control & ppu.NMI_ON and console.status & ppu.IN_VBLANK
         ppu.write_register(console, register, value)
         if wakes:
             console.nmi = NMI_AFTER_NEXT
             return hand_back(console)
         return 0
-    if register == PPU_STATUS:
+    if register == ppu.STATUS:
         status = ppu.read_status(console)
         return status | skip_waiting(console, cartridge, status) if value == READ else 0
-    if register != PPU_DATA:
+    if register != ppu.DATA:
         return refuse(console, Fault.READ.value, address) if value == READ else 0
     if console.address & 0x3FFF >= ppu.PALETTE:
         return refuse(console, Fault.PALETTE.value, address)
@@ -123,7 +123,7 @@ def touch_ppu(console: Console, cartridge: Cartridge, address: int, value: int) 
 @routine
 def copy_sprites(console: Console, cartridge: Cartridge, page: int) -> int:
     pay_for_samples(console)
-    ppu.catch_up(console, console.began, console.clock)
+    ppu.catch_up(console, console.began, 0)
     if page < CHIPS and not console.sprite_address:
         for index in range(0x100):
             console.sprites[index] = console.ram[(page & 0x700) + index]
@@ -177,6 +177,6 @@ def touch(console: Console, cartridge: Cartridge, address: int, value: int, budg
         return pay_for_samples(console) | touch_ppu(console, cartridge, address, value)
     if value >= 0:
         return write_port(console, cartridge, address, value)
-    if address in (PAD, PAD + 1):
+    if address in (PAD, PAD + 1):  # the bus answers the usual reads itself
         return refuse(console, (Fault.PAD if value == READ else Fault.STRAY_READ).value, address)
     return 0 if value == STRAY_READ else refuse(console, Fault.READ.value, address)

@@ -24,7 +24,9 @@ def _run_frame(game: tuple[int, int], memory: NDArray[np.uint8], buttons: int) -
 
 
 @compiled
-def _press(game: tuple[int, int], memory: NDArray[np.uint8], buttons: NDArray[np.uint8], address: int, value: int) -> int:
+def _press(
+    game: tuple[int, int], memory: NDArray[np.uint8], buttons: NDArray[np.uint8], address: int, value: int
+) -> int:
     """Stops early if the address comes to hold the value. Returns the number of frames, or -1 for a fault."""
     for frame in range(len(buttons)):
         if address != _NO_ADDRESS and memory[address] == value:
@@ -49,7 +51,7 @@ def _act(
         if actions[console] >= 0:
             memory = memories[console]
             for frame in range(MAX_FRAMES + 1):
-                held = next_buttons(pad, np.int64(actions[console]), frame, memory)
+                held = next_buttons(pad, actions[console], frame, memory)
                 if held == STEP_OVER:
                     break
                 if not _run_frame(game, memory, held):

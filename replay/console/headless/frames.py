@@ -32,7 +32,7 @@ def power_on(console: Console, cartridge: Cartridge) -> None:
 
 @routine
 def run_until(console: Console, cartridge: Cartridge, end: int) -> None:
-    """Run every instruction that starts before the end."""
+    """Run every instruction that starts before the end. A deadline that has passed still runs one."""
     cpu = registers(console)
     while console.clock < end and not console.fault:
         if console.nmi == NMI_NOW:
@@ -80,7 +80,7 @@ def run_frame(console: Console, cartridge: Cartridge, buttons: int) -> int:
             console.nmi = NMI_NOW
         run_until(console, cartridge, length)
         ppu.catch_up(console, length, length)
-        console.drawn_to = console.sprite_row = 0
+        console.drawn_to = 0
         console.odd_frame ^= 1
     console.clock -= length
     console.next_bit_at -= length

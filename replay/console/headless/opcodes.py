@@ -1,7 +1,7 @@
 """The 6502's 151 official opcodes."""
 
 from enum import IntEnum
-from typing import Any, Final, NamedTuple
+from typing import Any, Final, NamedTuple, cast
 
 
 class Mode(IntEnum):
@@ -85,7 +85,7 @@ NOP  EA:2
 _ROWS = [line.split() for line in _TABLE.splitlines()[2:]]
 
 # Numbered in the table's order, which keeps each family (those that read, modify, store, branch, jump) together.
-Op: Any = IntEnum("Op", [name for name, *_ in _ROWS], start=0)  # type: ignore[misc]
+Op = cast(Any, IntEnum)("Op", [name for name, *_ in _ROWS], start=0)
 
 
 class Opcode(NamedTuple):

@@ -13,11 +13,13 @@ FRAME = 262 * LINE
 VBLANK_STARTS = LINE
 NMI_AT = VBLANK_STARTS + 12
 VBLANK_ENDS = 21 * LINE
-FIRST_LINE_OPENS = 22 * LINE - 16
-# Dots after a line opens, which is two tiles ahead of its first pixel.
+LEAD = 16  # a line opens two tiles ahead of its first pixel
+FIRST_LINE_OPENS = 22 * LINE - LEAD
+# Dots after a line opens.
 STEPS_DOWN, CLOSES, REWINDS = 268, 272, 278
 DRAWING, CLOSED, REWOUND = range(3)
 
+CONTROL, SHOWN, STATUS, SPRITE_ADDRESS, SPRITE_DATA, SCROLL, ADDRESS, DATA = range(8)  # its registers
 IN_VBLANK, SPRITE_HIT, CROWDED = 0x80, 0x40, 0x20  # in `status`
 NMI_ON, TALL_SPRITES = 0x80, 0x20  # in `control`
 LEFT_EDGE, BACKGROUND, SPRITES = 0x02, 0x08, 0x10  # in `shown`
@@ -117,20 +119,30 @@ def first_sprite_row(console: Console, line: int) -> int:
     return pixels
 
 
+@inlined
+def pass_sprite(console: Console, tiles: int) -> None:
+    """Note the solid pixels around sprite 0. They come out of a shift register, two tiles after they go in."""
+    first = console.sprite_x >> 3 & 0x1F
+    for tile in range(max(console.tiles, first), min(tiles, first + 4)):
+        shown = console.shown & BACKGROUND and (tile > 2 or console.shown & LEFT_EDGE)
+        console.solid[tile] = console.pixels << console.fine_x >> 8 & (0xFF if shown else 0)
+        if is_rendering(console):
+            address = moved_across(console.address, tile - console.tiles)
+            name = console.names[name_index(console, address)]
+            pattern = (console.control & 0x10) << 8 | name << 4 | address >> 12 & 7
+            console.pixels = console.pixels << 8 | solid_pixels(console, pattern)
+
+
 @routine
 def draw(console: Console, dot: int) -> None:
     """Fetch this line's tiles up to a dot, and see whether sprite 0 has met a solid pixel."""
-    left, tiles = console.sprite_x + 0, dot >> 3
-    if console.sprite_row and tiles * 8 <= left + 16 < dot:
+    left, tiles = console.sprite_x + 0, dot >> 3  # the sum makes it signed
+    if console.sprite_row and tiles * 8 <= left + LEAD < dot:
         tiles += 1
     tiles = min(tiles, len(console.solid))
     if tiles > console.tiles:
         if console.sprite_row:
-            for tile in range(max(console.tiles, left >> 3), min(tiles, (left >> 3) + 3)):
-                address = moved_across(console.address, tile - console.tiles)
-                name = console.names[name_index(console, address)]
-                pixels = solid_pixels(console, (console.control & 0x10) << 8 | name << 4 | address >> 12 & 7)
-                console.solid[tile] = pixels if console.shown & BACKGROUND else 0
+            pass_sprite(console, tiles)
         if is_rendering(console):
             console.address = moved_across(console.address, tiles - console.tiles)
         console.tiles = tiles
@@ -140,10 +152,9 @@ def draw(console: Console, dot: int) -> None:
         console.stepped_down = True
         if is_rendering(console):
             console.address = moved_down(console.address, 1)
-    if console.sprite_row:
-        for x in range(max(left, 0 if console.shown & LEFT_EDGE else 8), min(left + 8, dot - 16, tiles * 8 - 16, 255)):
-            scrolled = x + console.fine_x
-            if console.sprite_row << x - left & console.solid[scrolled >> 3] << (scrolled & 7) & 0x80:
+    if console.sprite_row and (is_rendering(console) or dot >= CLOSES):
+        for x in range(left, min(left + 8, dot - LEAD, tiles * 8 - LEAD, 255)):
+            if console.sprite_row << x - left & console.solid[x + LEAD >> 3] << (x & 7) & 0x80:
                 console.status |= SPRITE_HIT
                 console.sprite_row = 0
 
@@ -153,14 +164,13 @@ def rewind(console: Console) -> None:
     console.address = console.address & ~ACROSS | console.scroll & ACROSS
 
 
-@inlined
+@routine
 def plain_lines(console: Console) -> int:
-    """How many lines from this one are untouched, and can bring no hit."""
-    if console.tiles or console.sprite_row:
+    """How many lines, from this one, neither hold a solid pixel of sprite 0 that could hit, nor fetch one."""
+    line, top = console.line, console.sprites[0] + 0
+    if console.sprite_row or console.next_sprite_row:
         return 0
-    line = console.line
-    if console.shown & SPRITES and not console.status & SPRITE_HIT:
-        top = console.sprites[0] + 0
+    if is_rendering(console) and not console.status & SPRITE_HIT:
         for y in range(max(line, top), min(top + sprite_height(console), LINES)):
             if first_sprite_row(console, y):
                 return y - line
@@ -172,7 +182,7 @@ def draw_lines(console: Console, began: int, now: int) -> None:
     while console.line < LINES:
         opened = opens_at(console, console.line)
         dot = began - opened
-        lines = min(dot // LINE, plain_lines(console)) if dot >= LINE else 0
+        lines = min(dot // LINE, plain_lines(console)) if dot >= LINE and not console.tiles else 0
         if lines:
             if is_rendering(console):
                 console.address = moved_down(console.address, lines)
@@ -185,7 +195,7 @@ def draw_lines(console: Console, began: int, now: int) -> None:
                 draw(console, now - max(opened, FIRST_LINE_OPENS))
                 return
             draw(console, CLOSES)
-            console.phase, console.sprite_row, console.next_sprite_row = CLOSED, 0, 0
+            console.phase, console.sprite_row = CLOSED, 0
             if is_rendering(console):
                 look_for_crowds(console, console.line, 1)
                 console.next_sprite_row = first_sprite_row(console, console.line)
@@ -196,15 +206,16 @@ def draw_lines(console: Console, began: int, now: int) -> None:
                 rewind(console)
         if dot < LINE:
             return
-        if console.shown & SPRITES and not console.status & SPRITE_HIT:
-            console.sprite_row = console.next_sprite_row
+        if console.shown & SPRITES:
+            console.sprite_row = console.next_sprite_row * (not console.status & SPRITE_HIT)
+            console.next_sprite_row = 0
         console.line += 1
         console.phase, console.tiles, console.stepped_down = DRAWING, 0, False
 
 
 @routine
 def catch_up(console: Console, began: int, now: int) -> None:
-    """Apply what happened before an instruction began, and draw up to the time of its access."""
+    """Apply what happened before an instruction began, and draw up to `now`, which may be 0 for no further."""
     if console.warming_up:
         return
     before, console.drawn_to = console.drawn_to, began
@@ -215,7 +226,7 @@ def catch_up(console: Console, began: int, now: int) -> None:
         console.status = 0
     if began >= FIRST_LINE_OPENS:
         if before < FIRST_LINE_OPENS:
-            console.line = 0
+            console.line = console.sprite_row = console.next_sprite_row = 0
             if is_rendering(console):
                 console.address = console.scroll
         draw_lines(console, began, now)
@@ -228,7 +239,9 @@ def steady_until(console: Console, flags: int) -> int:
         return VBLANK_STARTS
     if console.drawn_to < VBLANK_ENDS:
         return VBLANK_ENDS
-    return 0 if flags & CROWDED or console.sprite_row else opens_at(console, console.sprites[0])
+    if console.drawn_to < FIRST_LINE_OPENS:
+        return FIRST_LINE_OPENS
+    return 0 if flags & CROWDED else opens_at(console, console.line + plain_lines(console))
 
 
 @inlined
@@ -252,7 +265,7 @@ def read_data(console: Console) -> int:
         console.read_buffer = console.patterns[pattern_index(console, address)]
     else:
         console.read_buffer = console.names[name_index(console, address)]
-    if is_rendering(console) and console.began >= opens_at(console, 0) + 16 and console.line < LINES:
+    if is_rendering(console) and console.began >= opens_at(console, 0) + LEAD and console.line < LINES:
         console.address = moved_down(console.address, 1)
     else:
         step_address(console)
@@ -268,29 +281,29 @@ def write_sprite(console: Console, value: int) -> None:
 @inlined
 def write_register(console: Console, register: int, value: int) -> None:
     console.latch = value
-    if register == 0:
+    if register == CONTROL:
         console.control = value
         console.scroll = console.scroll & ~0xC00 | (value & 3) << 10
-    elif register == 1:
+    elif register == SHOWN:
         console.shown = value
-    elif register == 3:
+    elif register == SPRITE_ADDRESS:
         console.sprite_address = value
-    elif register == 4:
+    elif register == SPRITE_DATA:
         write_sprite(console, value)
-    elif register == 5:
+    elif register == SCROLL:
         if console.second_write:
             console.scroll = console.scroll & ~0x73E0 | (value & 0xF8) << 2 | (value & 7) << 12
         else:
             console.scroll = console.scroll & ~0x1F | value >> 3
             console.fine_x = value & 7
         console.second_write ^= 1
-    elif register == 6:
+    elif register == ADDRESS:
         if console.second_write:
             console.address = console.scroll = console.scroll & 0xFF00 | value
         else:
             console.scroll = console.scroll & 0xFF | (value & 0x3F) << 8
         console.second_write ^= 1
-    elif register == 7:
+    elif register == DATA:
         address = console.address & 0x3FFF
         if address < NAMES:
             console.patterns[pattern_index(console, address)] = value

@@ -103,6 +103,7 @@ class Program:
                 self.translate(_WORTH_TRANSLATING, wait=False)
 
     def translate(self, least_heat: int, wait: bool) -> None:
+        """Other threads may run the game all the while: they pick up each new address when they next look."""
         if not self._translates:
             return
         self._folder.mkdir(parents=True, exist_ok=True)
@@ -116,9 +117,11 @@ class Program:
 
     def _translate(self, least_heat: int) -> None:
         heat, seen = self._fields["heat"], self._fields["seen"].copy()
-        hot = np.flatnonzero(heat >= least_heat)
+        hot = np.flatnonzero(heat >= least_heat).tolist()
         heat[hot] = 0
-        pieces = {int(entry): text for entry in hot if (text := translator.translation(int(entry), seen))}
+        is_entry = self._fields["code"] != self._fields["interpret"]
+        is_entry[hot] = True
+        pieces = {entry: text for entry in hot if (text := translator.translation(entry, seen, is_entry))}
         if pieces:
             _log.info("Translating %d busy stretches of the game's code, which later runs will reuse.", len(pieces))
             library = (self._folder.parent / "library.ll").read_text(encoding="utf-8")
@@ -131,7 +134,9 @@ class Program:
         for path in sorted({*self._folder.glob("*.entries")} - {*self._loaded}):
             linker = self._loaded[path] = _load(path.with_suffix(".o"))
             entries = np.fromfile(path, np.int64)
-            self._fields["code"][entries] = [linker.get_function_address(translator.piece_name(entry)) for entry in entries]
+            self._fields["code"][entries] = [
+                linker.get_function_address(translator.piece_name(entry)) for entry in entries
+            ]
             self._fields["heat"][entries] = 0
 
 

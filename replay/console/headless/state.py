@@ -36,9 +36,7 @@ REGISTERS: Final = [
     ("s", "u1"),
     ("history", "u2"),  # a byte for each of the last two instructions: its basic cycles, then any extra ones
 ]
-CPU: Final = np.dtype(
-    [*REGISTERS, ("outcome", "u1"), ("history_before", "u2"), ("budget_before", "i8")], align=True
-)
+CPU: Final = np.dtype([*REGISTERS, ("outcome", "u1"), ("history_before", "u2"), ("budget_before", "i8")], align=True)
 
 _CHIPS: Final = [
     ("clock", "i8"),
@@ -48,7 +46,7 @@ _CHIPS: Final = [
     ("stall", "i8"),  # how long that instruction has waited for a sample's byte
     ("windows", "u4", 4),
     ("powered", "u1"),
-    ("paused", "u1"),
+    ("paused", "u1"),  # the program counter is where a deadline left it
     ("overflow", "u1"),
     ("masks", "u1"),  # the I and D flags
     ("nmi", "u1"),
@@ -94,7 +92,8 @@ _CHIPS: Final = [
     ("next_sprite_row", "u1"),
     ("sprite_row", "u1"),  # the solid pixels of sprite 0 on this line
     ("sprite_x", "u1"),
-    ("solid", "u1", 34),  # the solid pixels of this line's tiles
+    ("pixels", "u2"),
+    ("solid", "u1", 34),  # the solid pixels that came out as each of this line's tiles went in
     ("sprites", "u1", 0x100),
     ("sprite_tops", "u1", 64),  # scratch
     ("names", "u1", 0x800),

@@ -23,10 +23,11 @@ from replay.console.headless.state import (
     Outcome,
 )
 
-_MOST_INSTRUCTIONS: Final = 120
+# Pieces overlap. Past the first size one stops where another starts, which keeps down the time to compile them.
+_AMPLE_INSTRUCTIONS, _MOST_INSTRUCTIONS = 24, 120
 _REGISTERS = "{" + ", ".join(f"i{8 * np.dtype(kind).itemsize}" for _, kind in REGISTERS) + "}"
 _MACHINE = "ptr %cpu, ptr %console, ptr %cartridge"
-_FIELDS = {**(CPU.fields or {}), **(CARTRIDGE.fields or {})}
+_OFFSETS = {name: field[1] for record in (CPU, CARTRIDGE) for name, field in (record.fields or {}).items()}
 
 LIBRARY_NAMES: Final = ["continuation", *(f"op{byte}" for byte in OPCODES)]
 DECLARATIONS: Final = "declare i64 @continuation(ptr, ptr, ptr)\n" + "".join(
@@ -60,7 +61,7 @@ def _piece(name: str, body: str) -> str:
     return f"""
 define preserve_nonecc void @{name}(ptr noalias %console, ptr noalias %cartridge, {_REGISTERS} %registers) nounwind {{
   %cpu = alloca [{CPU.itemsize} x i8], align 8
-  %pc = getelementptr i8, ptr %cpu, i64 {_FIELDS["pc"][1]}
+  %pc = getelementptr i8, ptr %cpu, i64 {_OFFSETS["pc"]}
   store {_REGISTERS} %registers, ptr %cpu
 {body}
 }}"""
@@ -165,8 +166,8 @@ def _address(location: int) -> int:
     return location if location < ROM else ROM + location % BANK_STRIDE
 
 
-def _reachable(entry: int, seen: NDArray[np.uint32]) -> dict[int, Instruction]:
-    """The instructions that have been seen to follow an entry without a jump, by address."""
+def _reachable(entry: int, seen: NDArray[np.uint32], is_entry: NDArray[np.bool_]) -> dict[int, Instruction]:
+    """The instructions that have been seen to follow an entry without a jump, by address. Work RAM has none."""
     start = _address(entry)
     # Code in ROM stays within its bank. Code in RAM stays within the stretch in which the bus reports writes to it.
     reach = 0x4000 if start >= ROM else 0x200
@@ -175,7 +176,10 @@ def _reachable(entry: int, seen: NDArray[np.uint32]) -> dict[int, Instruction]:
     for address in queue:
         if address in found or address ^ start >= reach or len(found) == _MOST_INSTRUCTIONS:
             continue
-        code = int(seen[entry + address - start]).to_bytes(4, "little")
+        location = entry + address - start
+        if is_entry[location] and len(found) >= _AMPLE_INSTRUCTIONS:
+            continue
+        code = int(seen[location]).to_bytes(4, "little")
         opcode = OPCODES.get(code[0])
         if any(code) and opcode and address + opcode.length ^ start < reach:
             found[address] = Instruction(address, opcode, code[: opcode.length])
@@ -210,9 +214,9 @@ checked{index}:"""
     return text
 
 
-def translation(entry: int, seen: NDArray[np.uint32]) -> str | None:
+def translation(entry: int, seen: NDArray[np.uint32], is_entry: NDArray[np.bool_]) -> str | None:
     """A piece named after its entry, which runs the code from there to its jumps. None if there is no such code."""
-    instructions = _reachable(entry, seen)
+    instructions = _reachable(entry, seen, is_entry)
     if not instructions:
         return None
     start, longest = _address(entry), _longest_runs(instructions)
@@ -237,6 +241,6 @@ check{address}:
   br i1 %enough{address}, label %run{address}, label %slowly, !prof !{{!"branch_weights", i32 1000, i32 1}}"""
     body += f"""
 slowly:
-  %field = getelementptr i8, ptr %cartridge, i64 {_FIELDS["interpret"][1]}
+  %field = getelementptr i8, ptr %cartridge, i64 {_OFFSETS["interpret"]}
   %interpret = load i64, ptr %field{_pass_on("slowly", "%interpret")}"""
     return _piece(piece_name(entry), body)

@@ -1,0 +1,135 @@
+"""The headless engine against stable-retro's bare step, on the guide's way through the first dungeon."""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+import tracemalloc
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from data.writer import TraceWriter
+from replay.console.emulator import MASK_ORDER, Emulator
+from replay.console.headless import HeadlessEngine
+from replay.players import Players, trace_info
+from replay.policies import guide
+from replay.recording import play
+from replay.zelda.controller import MAX_FRAMES
+from replay.zelda.games import Game, load_game
+from replay.zelda.scenario import Scenario, load_scenario
+
+CONSOLES, STEPS, SEED = 16, 500, 0
+POLICY = guide(0.05)
+# Each returns how many frames it ran.
+Run = Callable[[], int]
+
+
+def headless_run(game: Game, scenario: Scenario, translates: bool = True) -> Run:
+    """Plays once with the guide. The run repeats its actions, with nothing but the engine."""
+    players, script = Players(game, scenario, "headless", CONSOLES, SEED), []
+    for console in range(CONSOLES):
+        players.begin(console, console)
+    starts = [players.engine.snapshot(console) for console in range(CONSOLES)]
+    for _ in range(STEPS):
+        script.append(np.where(players.status["ending"], -1, POLICY(players)).astype(np.int8))
+        players.step(script[-1])
+    engine = HeadlessEngine(game.rom, CONSOLES, translates)
+
+    def run() -> int:
+        buttons, frames = np.zeros((CONSOLES, MAX_FRAMES), np.uint8), np.zeros((STEPS, CONSOLES), np.int32)
+        for console, start in enumerate(starts):
+            engine.restore(console, start)
+        for actions, counts in zip(script, frames, strict=True):
+            engine.act(actions, buttons, counts)
+        return int(frames.sum())
+
+    return run
+
+
+def retro_run(game: Game, scenario: Scenario) -> Run:
+    with closing(Players(game, scenario, "retro", 1, SEED)) as players:
+        players.begin(0, 0)
+        start = players.engine.snapshot(0)
+        for _ in range(STEPS):
+            players.step(POLICY(players))
+        buttons = players.take_rows()[0].buttons.values
+    emulator, masks = Emulator(game.rom), (buttons[:, None] & np.array(MASK_ORDER) != 0).astype(np.uint8)
+
+    def run() -> int:
+        emulator.restore(start)
+        for mask in masks:
+            emulator.core.set_button_mask(mask, 0)
+            emulator.core.step()
+        return len(masks)
+
+    return run
+
+
+def record(game: Game, scenario: Scenario) -> int:
+    frames = 0
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        TraceWriter(Path(folder, "trace.parquet"), trace_info(game, scenario, "guide", SEED)) as writer,
+    ):
+        for rows in play(game, scenario, POLICY, seed=SEED, episodes=100, engine="headless", workers=1):
+            writer.write(rows)
+            frames += int(rows.buttons.offsets[-1] - rows.buttons.offsets[0])
+    return frames
+
+
+def together(*runs: Run) -> int:
+    with ThreadPoolExecutor(len(runs)) as pool:
+        return sum(pool.map(lambda run: run() + run(), runs))
+
+
+def rate(run: Run, clock: Callable[[], float] = time.process_time, tries: int = 3) -> float:
+    """Frames a second, at the best of a few tries."""
+
+    def once() -> float:
+        started = clock()
+        return run() / (clock() - started)
+
+    return max(once() for _ in range(tries))
+
+
+def seconds_to_start(cache: str) -> float:
+    script = "from replay.console.headless import *; import sys; HeadlessEngine(sys.stdin.buffer.read(), 1)"
+    started, environment = time.perf_counter(), {**os.environ, "XDG_CACHE_HOME": cache}
+    subprocess.run([sys.executable, "-c", script], input=load_game().rom, env=environment, check=True)
+    return time.perf_counter() - started
+
+
+def measure() -> list[tuple[str, str]]:
+    game = load_game()
+    scenario = load_scenario("dungeon1", game)
+    recording = rate(partial(record, game, scenario))  # first, since it also leaves the code translated
+    first, second = headless_run(game, scenario), headless_run(game, scenario)
+    retro, headless = rate(retro_run(game, scenario)), rate(first)
+    interpreted = rate(headless_run(game, scenario, translates=False), tries=1)
+    one, two = (rate(partial(together, *runs), time.perf_counter) for runs in ([first], [first, second]))
+    tracemalloc.start()
+    many = HeadlessEngine(game.rom, 1024)
+    held = tracemalloc.get_traced_memory()[0]
+    tracemalloc.stop()
+    with tempfile.TemporaryDirectory() as cache:
+        cold, warm = seconds_to_start(cache), seconds_to_start(cache)
+    return [
+        (f"stable-retro's bare step ({game.name})", f"{retro:,.0f} frames/s per core"),
+        ("headless engine", f"{headless:,.0f} frames/s per core, {headless / retro:.0f} times stable-retro"),
+        ("headless engine, interpreting only", f"{interpreted:,.0f} frames/s, {interpreted / retro:.1f} times"),
+        ("headless engine, two threads", f"{two:,.0f} frames/s, {two / one:.2f} times one"),
+        ("recording to Parquet", f"{recording:,.0f} frames/s per core, {recording / headless:.0%} of the engine's"),
+        (f"{len(many.memory):,} consoles", f"{held / 1e6:.0f} MB"),
+        ("starting Python and an engine", f"{cold:.1f} s the first time, then {warm:.1f} s"),
+    ]
+
+
+if __name__ == "__main__":
+    for label, figure in measure():
+        print(f"{label}: {figure}")
