@@ -85,8 +85,8 @@ def ram_after_each(engine, buttons):
     return np.array(frames)
 
 
-# The seeds after the first switch the picture on and off next to sprite 0.
-@pytest.mark.parametrize(("seed", "translates"), [(0, True), *((seed, False) for seed in (2, 13, 22, 25, 30))])
+# The seeds after the first meet fine points of when sprite 0 hits.
+@pytest.mark.parametrize(("seed", "translates"), [(0, True), *((seed, False) for seed in (2, 13, 22, 25, 187))])
 def test_the_chips_keep_time_with_stable_retro(seed, translates):
     rom, buttons = cartridge(restless_program(seed)), np.random.default_rng(seed).integers(0, 16, 200)
     expected = ram_after_each(RetroEngine(rom, 1), buttons)

@@ -226,7 +226,7 @@ def catch_up(console: Console, began: int, now: int) -> None:
         console.status = 0
     if began >= FIRST_LINE_OPENS:
         if before < FIRST_LINE_OPENS:
-            console.line = console.sprite_row = console.next_sprite_row = 0
+            console.line = console.next_sprite_row = 0  # as in stable-retro, a row fetched on the last line stays
             if is_rendering(console):
                 console.address = console.scroll
         draw_lines(console, began, now)
