@@ -19,10 +19,10 @@ class PPOSettings(msgspec.Struct, frozen=True, kw_only=True):
     """The discount γ is not here but in the scheme, whose shaping must use the same one."""
 
     consoles: Width = 128
-    rollout: Width = 64  # steps of each console between updates
-    epochs: Annotated[int, Meta(ge=1, le=100)] = 3
-    minibatch: Annotated[int, Meta(ge=1)] = 1024
-    learning_rate: Weight = 1e-3
+    rollout: Width = 32  # steps of each console between updates
+    epochs: Annotated[int, Meta(ge=1, le=100)] = 2
+    minibatch: Annotated[int, Meta(ge=1)] = 512
+    learning_rate: Weight = 2e-3
     anneal: Share = 1.0  # how much of the learning rate is gone by the end of the run
     entropy: Weight = 0.01
     entropy_anneal: Share = 0.9  # the same, for the entropy bonus
@@ -30,7 +30,7 @@ class PPOSettings(msgspec.Struct, frozen=True, kw_only=True):
     smoothing: Share = msgspec.field(default=0.95, name="lambda")
     value_weight: Weight = 0.5
     gradient_limit: Annotated[float, Meta(gt=0)] = 0.5
-    hidden: Annotated[tuple[Width, ...], Meta(max_length=8)] = (256, 256)
+    hidden: Annotated[tuple[Width, ...], Meta(max_length=4)] = (128, 128)
     curriculum: Annotated[float, Meta(ge=0, le=0.95)] = 0.5  # the share of episodes that start from a snapshot
 
     def __post_init__(self) -> None:
@@ -45,9 +45,9 @@ class RunSettings(msgspec.Struct, frozen=True, kw_only=True):
     scheme_name: str
     changes: dict[str, str]  # what --set and --sweep changed, as it was typed
     scenario_name: str
-    seed: int
-    steps: int | None  # the run's length is one of these two
-    minutes: float | None
+    seed: Annotated[int, Meta(ge=0)]
+    steps: Annotated[int, Meta(ge=1)] | None  # the run's length is one of these two
+    minutes: Annotated[float, Meta(gt=0)] | None
     observation_version: int
     ppo: PPOSettings
     scheme: dict[str, Any]  # whole, so that no later edit to a file changes the run
