@@ -83,6 +83,8 @@ class Players:
 
     def step(self, actions: NDArray[np.int8]) -> None:
         """Play an action on each console. A negative one skips it, and an impossible one is a short wait."""
+        if len(actions) != self.size:  # compiled code checks no bounds
+            raise ValueError(f"{self.size} consoles need {self.size} actions, not {len(actions)}.")
         self._prepare(actions)
         self.engine.act(self._actions, self._buttons, self._frames)
         self._finish(advance=1)
