@@ -7,6 +7,9 @@ import sys
 import typer
 
 from data.errors import InputError
+from triforce_cli.commands.export import export
+from triforce_cli.commands.import_movie import import_movie
+from triforce_cli.commands.inspect import inspect
 from triforce_cli.commands.record import record
 from triforce_cli.commands.rescore import rescore
 from triforce_cli.commands.schemes import schemes
@@ -20,6 +23,9 @@ app.command()(record)
 app.command()(rescore)
 app.command()(train)
 app.command()(schemes)
+app.command()(inspect)
+app.command("import")(import_movie)
+app.command()(export)
 
 
 @app.callback()

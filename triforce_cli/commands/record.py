@@ -2,6 +2,7 @@
 
 import secrets
 import time
+from collections import Counter
 from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -9,9 +10,11 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from data.errors import InputError, nearest
+from triforce_cli.options import TermsOption
 from triforce_cli.terminal import JsonOption, notice, notices, print_json, results
 
 if TYPE_CHECKING:
+    from data.rows import Rows
     from replay.policies import Policy
 
 DEFAULT_EPISODES = 100
@@ -33,12 +36,15 @@ def record(
     engine: Annotated[str, typer.Option(metavar="auto|headless|retro")] = "auto",
     workers: Annotated[int | None, typer.Option(min=1, max=256, show_default="all cores")] = None,
     out: Annotated[Path | None, typer.Option(show_default="traces/SCENARIO-POLICY.parquet")] = None,
+    scheme: Annotated[
+        list[str] | None, typer.Option(metavar="NAME|FILE", help="What a human sees paid.", show_default="flat")
+    ] = None,
+    terms: TermsOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Play episodes, and keep each step's RAM as a trace."""
     from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 
-    from data.rows import Ending
     from data.writer import TraceWriter
     from replay.players import trace_info
     from replay.recording import play
@@ -47,18 +53,31 @@ def record(
 
     if steps and episodes:
         raise InputError("--steps and --episodes both say when to stop. Give one of them.")
-    episodes = episodes or (None if steps else DEFAULT_EPISODES)
+    is_human = policy == "human"
+    if (scheme or terms) and not is_human:
+        raise InputError("--scheme and --terms are for --policy human. A trace holds no rewards: `rescore` adds them.")
+    if is_human and engine == "headless":
+        raise InputError("The headless engine draws no picture, so a human cannot play on it. Leave out --engine.")
+    episodes = episodes or (None if steps or is_human else DEFAULT_EPISODES)
     seed = secrets.randbelow(10**9) if seed is None else seed
     game = load_game(rom)
-    engine = game.choose_engine(engine)
+    engine = game.choose_engine("retro" if is_human and engine == "auto" else engine)
     chosen = load_scenario(scenario, game)
-    player, policy_name = _load_policy(policy, mistakes), Path(policy).resolve().name
+    policy_name = Path(policy).resolve().name
+    if is_human:
+        from rewards import load_schemes
+        from triforce_cli.pictures.window import play_in_window
+
+        schemes = load_schemes(scheme or ["flat"], term_files=terms or [])
+        pieces = play_in_window(game, chosen, schemes, seed=seed, episodes=episodes, steps=steps)
+    else:
+        player = _load_policy(policy, mistakes)
+        pieces = play(game, chosen, player, seed=seed, episodes=episodes, steps=steps, engine=engine, workers=workers)
 
     started = time.perf_counter()
-    counts = dict.fromkeys(("steps", "frames", "episodes", "wins"), 0)
+    counts: Counter[str] = Counter()
     path = out or Path("traces", f"{Path(scenario).stem}-{policy_name}.parquet")
     columns = TextColumn("{task.description}"), BarColumn(), MofNCompleteColumn(), TimeRemainingColumn()
-    pieces = play(game, chosen, player, seed=seed, episodes=episodes, steps=steps, engine=engine, workers=workers)
     writer = TraceWriter(path, trace_info(game, chosen, policy_name, seed), numbered=out is None)
     try:
         with writer, closing(pieces), Progress(*columns, console=notices, disable=not notices.is_terminal) as progress:
@@ -66,16 +85,15 @@ def record(
             task = progress.add_task(f"Recording {unit}", total=steps or episodes)
             for piece in pieces:
                 writer.write(piece)
-                counts["steps"] += int((piece.step > 0).sum())
-                counts["frames"] += int(piece.buttons.offsets[-1] - piece.buttons.offsets[0])
-                counts["episodes"] += int(piece.ending[-1] != Ending.NONE)
-                counts["wins"] += int(piece.ending[-1] == Ending.WIN)
+                counts.update(count_play(piece))
                 progress.update(task, completed=counts[unit])
     except KeyboardInterrupt:
         if writer.path.exists():
             notice(f"Stopped. What was played so far is in {writer.path}.")
         raise
     seconds = time.perf_counter() - started
+    if not counts:
+        raise InputError("The window was closed before the first step, so there is no trace.")
 
     if as_json:
         facts = {"path": str(writer.path), "game": game.name, "engine": engine, "seed": seed}
@@ -88,6 +106,18 @@ def record(
         soft_wrap=True,
     )
     notice("Next: triforce rescore --scheme flat --scheme pbrs")
+
+
+def count_play(piece: "Rows") -> dict[str, int]:
+    """What a piece of one episode adds to the totals."""
+    from data.rows import Ending
+
+    return {
+        "steps": int((piece.step > 0).sum()),
+        "frames": int(piece.buttons.offsets[-1] - piece.buttons.offsets[0]),
+        "episodes": int(piece.ending[-1] != Ending.NONE),
+        "wins": int(piece.ending[-1] == Ending.WIN),
+    }
 
 
 def _load_policy(name: str, mistakes: float) -> "Policy":

@@ -1,0 +1,88 @@
+"""Reads FCEUX's .fm2 movies: lines of `key value`, then a line or a binary record for each frame."""
+
+import base64
+import hashlib
+import re
+from functools import lru_cache
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from data.errors import InputError
+from replay.movies.movie import Command, Frame, Movie, as_array, numbered_lines, split_key
+from replay.zelda.games import Game
+
+_FRAME = re.compile(r"\|([0-9]{1,3})\|([^|]{8})\|([^|]{8})?\|[^|]*\|(?:[^|]*\|[^|]*\|)?")
+_LOG_START = re.compile(rb"[\r\n]\|")
+_REMARKS = ("comment", "subtitle")  # FCEUX allows them among the frames
+_UNPLAYABLE = {
+    "savestate": "starts from one of FCEUX's save states, which stable-retro cannot load",
+    "saveram": "starts from a saved game",
+    "palFlag": "has PAL timing",
+    "FDS": "is for the Famicom Disk System",
+}
+_GAMEPAD, _NOTHING = "1", "0"
+_INES_HEADER_SIZE = 16
+
+
+def parse_fm2(data: bytes, path: Path) -> Movie:
+    start = _LOG_START.search(data)
+    head, log = (data[: start.start()], data[start.end() :]) if start else (data, b"")
+    header = dict(split_key(line) for _, line in numbered_lines(head, path))
+    if header.get("version") != "3":
+        raise InputError(f"{path} is neither a .bk2 (a zip) nor an .fm2 (UTF-8 text with the line `version 3`).")
+    for key, fault in _UNPLAYABLE.items():
+        if header.get(key, "0") != "0":
+            raise InputError(f"{path} {fault}. Record it from power-on, with the NTSC cartridge.")
+    four_pads = header.get("fourscore", "0") != "0"
+    ports = [header.get("port0", _GAMEPAD), header.get("port1", _NOTHING)]
+    if not four_pads and ports not in ([_GAMEPAD, _GAMEPAD], [_GAMEPAD, _NOTHING]):
+        raise InputError(f"{path} was not played with gamepads. `port0` must be 1, and `port1` 0 or 1.")
+    if not (checksum := header.get("romChecksum")):
+        raise InputError(f"{path} has no `romChecksum` line to say which ROM it is for. Save it again from FCEUX.")
+    if not re.fullmatch("[0-9]{1,10}|-1", length := header.get("length", "-1")):
+        raise InputError(f"{path}: `length` must be a number of frames, not {length[:40]!r}.")
+
+    wanted = None if length == "-1" else int(length)
+    if header.get("binary", "0") != "0":
+        frames = _binary_frames(log, 4 if four_pads else ports.count(_GAMEPAD))[:wanted]
+    else:
+        frames = _text_frames(data, path, wanted)
+    if len(frames) < (wanted or 0):
+        raise InputError(f"{path} is cut off: it has {len(frames):,} of its {wanted:,} frames. Copy it again.")
+
+    def is_for(game: Game) -> bool:
+        digest = hashlib.md5(game.rom[_INES_HEADER_SIZE:], usedforsecurity=False).digest()
+        return checksum == f"base64:{base64.b64encode(digest).decode()}" or checksum.lower() == f"0x{digest.hex()}"
+
+    return Movie(path, frames, None, header.get("romFilename", ""), is_for)
+
+
+def _binary_frames(log: bytes, pads: int) -> NDArray[np.uint8]:
+    size = 1 + pads
+    records = np.frombuffer(log, np.uint8, len(log) // size * size).reshape(-1, size)
+    return np.pad(records, ((0, 0), (0, 1))) if pads == 1 else records[:, :3]
+
+
+def _text_frames(data: bytes, path: Path, wanted: int | None) -> NDArray[np.uint8]:
+    frames: list[Frame] = []
+    for number, line in numbered_lines(data, path):
+        if len(frames) == wanted:  # the TAS editor keeps its own data after the frames
+            break
+        if line.startswith(_REMARKS) or not (frames or line.startswith("|")):
+            continue
+        if (frame := _parse_frame(line)) is None:
+            raise InputError(f"{path}, line {number}: {line[:40]!r} is not a frame like |0|RLDUTSBA|||. Put it right.")
+        frames.append(frame)
+    return as_array(frames)
+
+
+@lru_cache(1024)
+def _parse_frame(line: str) -> Frame | None:
+    if not (match := _FRAME.fullmatch(line)):
+        return None
+    first, second = (
+        sum(128 >> column for column, mark in enumerate(pad or "") if mark not in ". ") for pad in match.group(2, 3)
+    )
+    return int(match[1]) & (Command.RESET | Command.POWER).value, first, second

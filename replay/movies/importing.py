@@ -1,0 +1,145 @@
+"""Plays a movie on stable-retro, and turns it into a trace's rows."""
+
+from collections.abc import Callable, Generator
+from contextlib import closing, suppress
+from pathlib import Path
+
+import numpy as np
+
+from data.errors import InputError
+from data.rows import Ending, Rows, TraceInfo
+from replay.console.local import LocalEngine
+from replay.movies.bk2 import parse_bk2
+from replay.movies.cutting import Cutter
+from replay.movies.fm2 import parse_fm2
+from replay.movies.movie import MAX_MOVIE_BYTES, Command, Movie, too_long
+from replay.movies.states import State, after_reset, fields, same_layout
+from replay.players import Players
+from replay.zelda import addresses as at
+from replay.zelda.games import Game, load_game, practice_game
+from replay.zelda.modes import can_act
+from replay.zelda.scenario import Goal, Leg, Scenario
+from replay.zelda.state import START_PLACE
+
+MOVIE_SCENARIO = "movie"
+_NEVER = 2**31 - 1
+# A scenario needs a leg, but `Players.begin_here` puts it behind Link.
+_FREE_PLAY = Scenario(route=(Leg(room=START_PLACE),), goal=Goal(item="triforce"), max_steps=_NEVER, stuck_steps=_NEVER)
+# The title, the file menu, the continue menu, saving, naming, erasing and the ending.
+_MODES_OUTSIDE_PLAY = (0, 1, 8, 0x0D, 0x0E, 0x0F, 0x13)
+_STEPS_PER_PIECE = 256
+
+
+def read_movie(path: Path) -> Movie:
+    """A .bk2 or an .fm2, told apart by what it holds."""
+    if not path.is_file():
+        raise InputError(f"There is no movie file at {path}. Name a .bk2 or an .fm2.")
+    if path.stat().st_size > MAX_MOVIE_BYTES:
+        raise too_long(path)
+    data = path.read_bytes()
+    return parse_bk2(data, path) if data.startswith(b"PK") else parse_fm2(data, path)
+
+
+def game_for(movie: Movie, rom: Path | None = None) -> Game:
+    """The practice cartridge if the movie is of that, or else the user's ROM."""
+    game = practice_game() if movie.is_for(practice_game()) else load_game(rom)
+    if not movie.is_for(game):
+        loaded = "the practice cartridge" if game.name == "practice" else f"your dump of Zelda (SHA-1 {game.sha1})"
+        raise InputError(
+            f"{movie.path} is for another ROM, which it calls {movie.rom_name[:100]!r}, and not for {loaded}. "
+            "Pass --rom with the revision of Zelda that it was recorded on."
+        )
+    return game
+
+
+def movie_info(movie: Movie, game: Game) -> TraceInfo:
+    name = movie.path.name.encode(errors="replace").decode()
+    return TraceInfo(game=game.name, rom_sha1=game.sha1, scenario_name=MOVIE_SCENARIO, scenario={}, policy=name, seed=0)
+
+
+def movie_rows(
+    movie: Movie, game: Game, on_progress: Callable[[int], None] = lambda frames: None
+) -> Generator[Rows, None, None]:
+    """The movie's episodes, in pieces. One lasts until Link dies, wins a Triforce piece or leaves play."""
+    with closing(LocalEngine(game.rom)) as engine:
+        just_powered = engine.snapshot()
+        players = Players(game, _FREE_PLAY, engine, consoles=1, seed=0)
+        projector = _Projector(movie, engine, just_powered)
+        cutter = Cutter(players, projector.buttons, projector.play_frame)
+        status, episode = players.status[0], 0
+        while projector.skip_to_play():
+            players.begin_here(0, episode)
+            with suppress(_LeftPlay):
+                while not (status["ending"] or projector.is_over):
+                    status["home"] = status["place"]  # with no route, he cannot stray
+                    cutter.step()
+                    if status["step"] % _STEPS_PER_PIECE == 0 and not status["ending"]:
+                        on_progress(projector.position)
+                        yield _take(players)
+            rows = _take(players)
+            if status["step"]:
+                rows.ending[-1:] = status["ending"] or Ending.STOPPED
+                episode += 1
+                yield rows
+    if not episode:
+        raise InputError(
+            f"{movie.path} never reaches play: in its {len(movie.frames):,} frames Link takes no step. "
+            "Check in its own emulator that it gets past the menus."
+        )
+
+
+def _take(players: Players) -> Rows:
+    rows, _ = players.take_rows()
+    return rows._replace(leg=np.zeros_like(rows.leg))
+
+
+class _LeftPlay(Exception):
+    """The step under way led to a menu or a reset, where RAM means something else."""
+
+
+class _Projector:
+    """Runs a movie's frames in turn, and after its last, frames with nothing held."""
+
+    def __init__(self, movie: Movie, engine: LocalEngine, just_powered: State) -> None:
+        if movie.state is not None and not same_layout(movie.state, just_powered):
+            raise InputError(f"{movie.path} holds a save state that is damaged, or from another emulator or game.")
+        self._frames, self._engine, self._just_powered = movie.frames, engine, just_powered
+        self._rebooting = False  # RAM outlives a reset by some frames, and still looks like play
+        engine.restore(0, just_powered if movie.state is None else movie.state)
+        self.position = 1 if movie.state is None else 0  # stable-retro runs a frame as it powers on
+        if movie.state is not None:
+            with suppress(_LeftPlay):
+                self.play_frame(0)
+
+    @property
+    def is_over(self) -> bool:
+        return self.position >= len(self._frames)
+
+    def buttons(self) -> int:
+        return 0 if self.is_over else int(self._frames[self.position, 1])
+
+    def play_frame(self, buttons: int) -> None:
+        engine = self._engine
+        commands, _, second_pad = (0, 0, 0) if self.is_over else self._frames[self.position].tolist()
+        self.position += 1
+        if commands & Command.POWER.value:
+            state = self._just_powered.copy()
+            fields(state)["WRAM"][:] = fields(engine.snapshot())["WRAM"]  # the battery keeps it
+            engine.restore(0, state)
+            raise _LeftPlay
+        if commands & Command.RESET.value:
+            engine.restore(0, after_reset(engine.snapshot()))
+            self._rebooting = True
+        engine.emulator.hold_second_pad(second_pad)
+        engine.frame(buttons)
+        in_menu = engine.memory[0, at.MODE] in _MODES_OUTSIDE_PLAY
+        if in_menu or self._rebooting:
+            self._rebooting = not in_menu
+            raise _LeftPlay
+
+    def skip_to_play(self) -> bool:
+        """Run on until Link can act. False if the movie ends first."""
+        while not self.is_over and (self._rebooting or not can_act(self._engine.memory[0])):
+            with suppress(_LeftPlay):
+                self.play_frame(self.buttons())
+        return not self.is_over

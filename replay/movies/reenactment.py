@@ -1,0 +1,86 @@
+"""Plays a recorded episode again on stable-retro, frame for frame."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from data.documents import convert
+from data.errors import InputError
+from data.reader import Trace
+from data.rows import WRITE, Ragged, Rows
+from replay.console.local import LocalEngine
+from replay.movies.bk2 import write_bk2
+from replay.players import Players
+from replay.zelda import addresses as at
+from replay.zelda.games import load_game, practice_game
+from replay.zelda.scenario import Scenario
+
+# Any slip shows in these soon. Scratch bytes may differ between the engines without harm.
+_TELLTALES = np.array([at.LEVEL, at.ROOM, at.X, at.Y, at.HEARTS, at.PARTIAL_HEART, at.RANDOM, at.RANDOM + 1])
+
+
+class Reenactment:
+    """A console at the start of an episode. Close it before opening another."""
+
+    def __init__(self, trace: Trace, rows: Rows, rom: Path | None = None) -> None:
+        info = trace.info
+        if not info.scenario:
+            raise InputError(
+                f"{trace.name} does not say how its episodes start: it came from a movie, or lost its metadata. "
+                "It cannot be played again, but `triforce inspect` and --out FILE.csv work."
+            )
+        self.game = practice_game() if info.game == "practice" else load_game(rom)
+        if self.game.sha1 != info.rom_sha1:
+            cure = "Record it again." if info.game == "practice" else "Pass that ROM with --rom FILE."
+            raise InputError(f"{trace.name} was played on another ROM: {info.game}, SHA-1 {info.rom_sha1}. {cure}")
+        scenario = convert(info.scenario, Scenario, f"the scenario in {trace.name}")
+        self._rows, self._title = rows, f"Episode {rows.episode[0]} of {trace.name}"
+        self._engine = LocalEngine(self.game.rom)
+        try:
+            Players(self.game, scenario, self._engine, 1, info.seed).begin(0, int(rows.episode[0]))
+            self._check(0)
+        except BaseException:
+            self.close()
+            raise
+
+    def frames(self, last_step: int | None = None) -> Iterator[int]:
+        """Run each frame in turn, and give its step."""
+        rows, memory = self._rows, self._engine.memory[0]
+        for step in rows.step[1:][:last_step].tolist():
+            writes = _entry(rows.writes, step).view(WRITE)
+            memory[writes["address"] % len(memory)] = writes["value"]
+            for buttons in _entry(rows.buttons, step).tolist():
+                self._engine.frame(buttons)
+                yield step
+            self._check(step)
+
+    def screen(self) -> NDArray[np.uint8]:
+        return self._engine.emulator.screen()
+
+    def save_bk2(self, path: Path) -> int:
+        """Write the episode as a movie, once it has played to the recorded end. Returns its number of frames."""
+        if len(_entry(self._rows.writes, 0, len(self._rows.step))):
+            raise InputError(
+                f"{self._title} needs its scenario's `every_step` to write RAM, and a .bk2 holds only buttons. "
+                "Export it as a .gif or an .mp4."
+            )
+        state = self._engine.snapshot()
+        frames = sum(1 for _ in self.frames())
+        write_bk2(path, self.game, state, _entry(self._rows.buttons, 0, len(self._rows.step)).tolist())
+        return frames
+
+    def close(self) -> None:
+        self._engine.close()
+
+    def _check(self, step: int) -> None:
+        if (self._engine.memory[0, _TELLTALES] != self._rows.ram[step, _TELLTALES]).any():
+            cause = (
+                "It was edited, or made by another release." if step else "It did not start where its scenario does."
+            )
+            raise InputError(f"{self._title} plays differently now, at step {step}. {cause} Try another episode.")
+
+
+def _entry(column: Ragged, row: int, count: int = 1) -> NDArray[np.uint8]:
+    return column.values[column.offsets[row] : column.offsets[row + count]]

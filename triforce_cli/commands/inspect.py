@@ -1,0 +1,95 @@
+"""`triforce inspect`: list a trace's episodes, and see why a step scored what it did."""
+
+import shlex
+import sys
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from data.errors import InputError
+from triforce_cli.options import SchemesOption, SetOption, TermsOption, TracesArgument
+from triforce_cli.terminal import JsonOption, notice, print_json, results
+
+if TYPE_CHECKING:
+    from data.reader import Trace
+    from rewards import Scheme
+
+DEFAULT_SCHEMES = ["flat", "pbrs"]
+
+
+def inspect(
+    traces: TracesArgument = None,
+    scheme: SchemesOption = None,
+    episode: Annotated[int | None, typer.Option(min=0, help="Step through this episode.")] = None,
+    step: Annotated[int | None, typer.Option(min=0, help="Start at this step.")] = None,
+    find: Annotated[
+        str | None, typer.Option(metavar="WHAT", help="Start at damage, a pickup, a room, a disagreement or a term.")
+    ] = None,
+    limit: Annotated[int, typer.Option(min=1, help="The most steps that --find prints when piped.")] = 10,
+    sets: SetOption = None,
+    terms: TermsOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """List episodes, or step through one with each scheme's terms side by side."""
+    from data.documents import parse_setting
+    from data.reader import find_traces
+    from rewards import load_schemes
+    from triforce_cli.inspector.episode import ScoredEpisode, only_trace
+    from triforce_cli.inspector.session import Session
+    from triforce_cli.inspector.view import LEGEND, step_line, step_view
+
+    if step is not None and find:
+        raise InputError("--step and --find both say where to start. Give one of them.")
+    schemes = load_schemes(scheme or DEFAULT_SCHEMES, dict(map(parse_setting, sets or [])), terms or [])
+    found = find_traces(traces or [])
+    if episode is None and step is None and find is None:
+        _list_episodes(found, schemes, as_json)
+        return
+
+    trace = only_trace(found)
+    for number in trace.episodes.number.tolist() if episode is None else [episode]:
+        scored = ScoredEpisode(trace, number, schemes)
+        steps = scored.find(find)[:limit] if find else [scored.check_step(step or 0)]
+        if steps:
+            break
+    else:
+        notice(f"No step of {trace.name if episode is None else f'episode {episode}'} has {find}.")
+    is_whole = step is None and find is None
+    shown = range(scored.last_step + 1) if is_whole else steps
+    if as_json:
+        print_json({"trace": trace.name, "episode": scored.number, "steps": [scored.facts(each) for each in shown]})
+    elif steps and sys.stdin.isatty() and sys.stdout.isatty() and not results.is_dumb_terminal:
+        Session(scored, steps[0], find).run()
+    elif is_whole:
+        for each in shown:
+            print(step_line(scored.facts(each)))
+    elif steps:
+        for each in steps:
+            results.print(step_view(scored, each, results.width), "")
+        results.print(LEGEND, soft_wrap=True)
+
+
+def _list_episodes(traces: "list[Trace]", schemes: "list[Scheme]", as_json: bool) -> None:
+    from data.format import ENDING_NAMES
+    from rewards.statistics import rescore
+    from triforce_cli.inspector.view import printable
+    from triforce_cli.tables import figure, new_table
+
+    listed = []
+    for trace in traces:
+        (result,) = rescore([trace], schemes)
+        returns = {each.scheme.name: each.returns["plain"] + each.returns["shaping"] for each in result.schemes}
+        info = trace.info
+        title = printable(f"{trace.name}: {info.policy} in {info.scenario_name} ({info.game})")
+        table = new_table(title, ["episode", "ending"], ["steps", "legs", *map(printable, returns)])
+        for index, (_, number, steps, ending, leg) in enumerate(result.episodes.tolist()):
+            totals = {name: float(values[index]) for name, values in returns.items()}
+            facts = {"episode": number, "ending": ENDING_NAMES[ending], "steps": steps, "leg": leg}
+            listed.append({"trace": trace.name, **facts, "returns": totals})
+            table.add_row(*map(str, facts.values()), *map(figure, totals.values()))
+        if not as_json:
+            results.print(table, "")
+    if as_json:
+        print_json({"episodes": listed})
+    elif listed:
+        notice(f"Next: triforce inspect {shlex.quote(printable(listed[0]['trace']))} --episode {listed[0]['episode']}")

@@ -1,0 +1,1 @@
+"""`triforce inspect`: an episode, a step at a time."""
