@@ -39,26 +39,19 @@ class Policy:
 def load_policy(run: str | Path) -> Policy:
     """The policy of a run's last checkpoint, or the bundled one for `pretrained`."""
     opened = Run.open(PRETRAINED if run == "pretrained" else Path(run))
-    require_current_observation(opened)
+    opened.require_observation(OBSERVATION_VERSION)
     if not (opened.folder / POLICY).exists():
         raise InputError(f"{run} has no weights yet. Train it with: triforce train --resume {run}")
     weights = opened.arrays(POLICY)
     # The compiled layers check no bounds, so a file's shapes are checked here.
     widths = [OBSERVATION_SIZE, *opened.settings.ppo.hidden]
     widths.append(max(ACTION_COUNT, np.size(weights.get(f"biases.{len(widths) - 1}", ()))))
+    shapes: dict[str, tuple[int, ...]]
     shapes = {f"weights.{i}": (widths[i], width) for i, width in enumerate(widths[1:])}
     shapes |= {f"biases.{i}": (width,) for i, width in enumerate(widths[1:])}
     if {name: array.shape for name, array in weights.items()} != shapes:
         raise InputError(f"{opened.folder / POLICY} does not fit the network in the run's settings. Restore both.")
     return Policy({name: array.astype(np.float32) for name, array in weights.items()})
-
-
-def require_current_observation(run: Run) -> None:
-    if run.settings.observation_version != OBSERVATION_VERSION:
-        raise InputError(
-            f"{run.folder} was trained on observation version {run.settings.observation_version}, and this release"
-            f" has version {OBSERVATION_VERSION}. `report` still reads it; to play it, train it again."
-        )
 
 
 @compiled

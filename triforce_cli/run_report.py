@@ -1,13 +1,14 @@
 """Shows comparisons of runs: what each variant achieves, which differences are real, and how its agents fight."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import cycle
 from typing import TYPE_CHECKING, Any
 
 from rich import box
 from rich.columns import Columns
 from rich.console import Group, RenderableType
+from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
@@ -20,15 +21,14 @@ HEADINGS = {"wins": "wins", "progress": "progress", "steps_to_half": "steps to 5
 # Each curve has a mark of its own as well as a colour, for terminals that show none.
 MARKS = "●■▲◆○□△◇+x*#%@&="
 COLOURS = ("green", "cyan", "yellow", "magenta", "red", "blue")
-MOST_SETTINGS = 8
+MOST_SETTINGS = 5
 
 
 def print_comparisons(comparisons: "list[Comparison]") -> None:
     for comparison in comparisons:
         results.rule(Text(f"Runs of {comparison.scenario} ({comparison.game})"))
-        for part in _parts(comparison):
-            results.print(part)
-            results.print()
+        for section in _sections(comparison):
+            results.print(Group(*section, ""))
 
 
 def percent(share: float | None) -> str:
@@ -45,34 +45,35 @@ def short_count(count: float) -> str:
     )
 
 
-def _parts(comparison: "Comparison") -> Iterator[RenderableType]:
+def _sections(comparison: "Comparison") -> Iterator[Iterable[RenderableType]]:
     variants = comparison.variants
     yield _achievements(variants)
     if comparison.differences:
         yield _differences(comparison.differences)
-        yield _settings(variants)
+        yield _settings(comparison.differences)
     yield _fighting(variants)
-    for measure in ("wins", "progress"):
-        if any(any(getattr(variant.curve, measure)) for variant in variants):
-            yield _curves(variants, measure)
+    if any(any(variant.curve.wins) for variant in variants):
+        yield _curves(variants, "wins")
+    yield _curves(variants, "progress")
 
 
-def _table(title: str, first: str, *figures: str, caption: str | None = None) -> Table:
-    styles: dict[str, Any] = {"title_justify": "left", "title_style": "bold", "caption_justify": "left"}
-    table = Table(title=title, caption=caption, box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, **styles)
-    table.add_column(first, overflow="fold")
+def _table(title: str, names: tuple[str, ...], figures: Iterable[str] = ()) -> Table:
+    styles: dict[str, Any] = {"title_justify": "left", "title_style": "bold", "box": box.SIMPLE_HEAD}
+    table = Table(title=title, pad_edge=False, show_edge=False, collapse_padding=True, **styles)
+    for heading in names:
+        table.add_column(heading, overflow="fold")
     for heading in figures:
         table.add_column(heading, justify="right", no_wrap=True)
     return table
 
 
-def _achievements(variants: "list[Variant]") -> Table:
+def _achievements(variants: "list[Variant]") -> tuple[Table, Text]:
     caption = "The last tenth of training, in episodes from the true start. Progress is the share of the route done."
     if any(len(variant.runs) > 1 for variant in variants):
         caption += " Interquartile means over seeds, with 95% bootstrap intervals from three seeds up."
     if any(0 < variant.reached_half < len(variant.runs) for variant in variants):
         caption += " ≥: a seed that never got there counts as its whole length."
-    table = _table("What the agents achieve", "scheme", "seeds", "steps", *HEADINGS.values(), caption=caption)
+    table = _table("What the agents achieve", ("scheme",), ("seeds", "steps", *HEADINGS.values()))
     for variant in variants:
         wins, progress, half = (variant.measures[name] for name in HEADINGS)
         to_half = Text("≥" * (variant.reached_half < len(variant.runs))) + _with_interval(half, short_count)
@@ -84,7 +85,7 @@ def _achievements(variants: "list[Variant]") -> Table:
             _with_interval(progress, percent),
             to_half if variant.reached_half else "never",
         )
-    return table
+    return table, Text(caption, "dim")
 
 
 def _with_interval(estimate: "Estimate", show: Any) -> Text:
@@ -92,49 +93,49 @@ def _with_interval(estimate: "Estimate", show: Any) -> Text:
     return Text.assemble(show(estimate.value), (interval, "dim"))
 
 
-def _differences(differences: "list[Difference]") -> Table:
+def _differences(differences: "list[Difference]") -> tuple[Table, Text]:
     verdicts = {noise for difference in differences for noise in difference.within_noise.values()}
     caption = "noise: the difference's 95% interval includes zero. " * (True in verdicts)
     caption += "?: too few seeds to tell it from noise; train with --seeds 3 or more." * (None in verdicts)
-    table = _table("Differences", "scheme", "against", *HEADINGS.values(), caption=caption)
-    table.columns[1].justify, table.columns[1].no_wrap, table.columns[1].overflow = "left", False, "fold"
+    table = _table("Differences", ("scheme", "against"), HEADINGS.values())
     for difference in differences:
         cells = []
-        for name in HEADINGS:
+        for name in difference.measures:
             change, noise = difference.measures[name].value, difference.within_noise[name]
             figure = "+" * (change >= 0) + (short_count if name == "steps_to_half" else percent)(change)
             cells.append(
                 Text(figure + {True: " noise", None: " ?", False: ""}[noise], "bold" if noise is False else "dim")
             )
         table.add_row(Text(difference.label), Text(difference.against), *cells)
-    return table
+    return table, Text(caption, "dim")
 
 
-def _settings(variants: "list[Variant]") -> Table:
-    table = _table("Settings that differ", "scheme")
-    table.add_column(Text(f"from {variants[0].label}"), overflow="fold")
-    for variant in variants[1:]:
-        changes = [
-            f"{key}={value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)}"
-            for key, value in variant.settings.items()
-            if value != variants[0].settings[key]
-        ]
+def _settings(differences: "list[Difference]") -> Iterator[RenderableType]:
+    yield Text("Settings that differ", "bold")
+    for difference in differences:
+        changes = [f"{key}={_setting(value)}" for key, value in difference.settings.items()]
         more = [f"and {len(changes) - MOST_SETTINGS} more"] * (len(changes) > MOST_SETTINGS)
-        table.add_row(Text(variant.label), Text(", ".join(changes[:MOST_SETTINGS] + more) or "none"))
-    return table
+        yield Text(f"{difference.label}, against {difference.against}:")
+        yield Padding(Text(", ".join(changes[:MOST_SETTINGS] + more) or "none", "dim"), (0, 2), expand=False)
 
 
-def _fighting(variants: "list[Variant]") -> Table:
+def _setting(value: Any) -> str:
+    if isinstance(value, dict):
+        return "+".join(value)
+    text = "none" if value is None else value if isinstance(value, str) else json.dumps(value, separators=(",", ":"))
+    return text if len(text) <= 40 else f"{text[:39]}…"
+
+
+def _fighting(variants: "list[Variant]") -> tuple[Table, Text]:
     headings = "hits", "kills", "hearts\nlost", "hearts\nhealed", "tiles to\nenemy", "idle\nsteps"
-    caption = "Per episode. A timid agent hits little, keeps far from the nearest enemy, and idles."
-    table = _table("How the agents fight", "scheme", *headings, caption=caption)
+    table = _table("How the agents fight", ("scheme",), headings)
     for variant in variants:
         *figures, idle = variant.fighting.values()
         table.add_row(Text(variant.label), *("-" if each is None else f"{each:.1f}" for each in figures), percent(idle))
-    return table
+    return table, Text("Per episode. A timid agent hits little, keeps far from enemies, and idles.", "dim")
 
 
-def _curves(variants: "list[Variant]", measure: str) -> Group:
+def _curves(variants: "list[Variant]", measure: str) -> Iterable[RenderableType]:
     import plotext
 
     plotext.terminal.limit(False, False)
@@ -145,7 +146,7 @@ def _curves(variants: "list[Variant]", measure: str) -> Group:
     shown = list(zip(variants, MARKS, cycle(COLOURS), strict=False))
     for variant, mark, colour in reversed(shown):  # the best on top
         marker = plotext.marker(mark, plotext.pixel(colour))
-        figure.draw(figure.signal(variant.curve.steps, getattr(variant.curve, measure), marker=marker))
+        figure.draw(figure.signal(variant.curve.steps, getattr(variant.curve, measure), marker=marker).lines())
     ticks = [max(variant.steps for variant in variants) * quarter / 4 for quarter in range(5)]
     figure.ruler("x").lim(0, ticks[-1])
     figure.ruler("x").ticks(ticks, [short_count(tick) for tick in ticks])
@@ -153,4 +154,4 @@ def _curves(variants: "list[Variant]", measure: str) -> Group:
     figure.ruler("y").ticks([0, 0.5, 1], ["0%", "50%", "100%"])
     title = f"{measure.capitalize()} by steps of training" + f" (the best {len(shown)})" * (len(shown) < len(variants))
     legend = Columns([Text.assemble((mark, colour), " ", variant.label) for variant, mark, colour in shown], (0, 3))
-    return Group(Text(title, "bold"), Text.from_ansi(figure.build().string().rstrip()), legend)
+    return Text(title, "bold"), Text.from_ansi(figure.build().string().rstrip()), legend

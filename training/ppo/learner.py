@@ -1,8 +1,8 @@
 """PPO's update: the clipped loss, and the passes of Adam over a rollout."""
 
 import math
-from collections.abc import Iterator
-from concurrent.futures import Executor, ThreadPoolExecutor
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import partial, reduce
 from typing import Any, NamedTuple
@@ -26,6 +26,7 @@ ADAM: dict[str, Any] = {"beta1": 0.9, "beta2": 0.999, "eps": 1e-5, "weight_decay
 ADAM |= {"amsgrad": False, "max_exp_avg_sqs": [], "maximize": False}
 
 Arrays = dict[str, NDArray[Any]]
+Spread = Callable[..., Iterator[Any]]  # `map`, over the worker threads
 
 
 class Batch(NamedTuple):
@@ -40,14 +41,14 @@ class Batch(NamedTuple):
 
 
 @contextmanager
-def worker_threads(workers: int) -> Iterator[Executor]:
+def worker_threads(workers: int) -> Iterator[Spread]:
     """Threads that each run torch on one core: its own pool spins while it waits, and starves the consoles."""
     usual = torch.get_num_threads()
     torch.set_num_threads(1)
     torch.set_flush_denormal(True)  # Adam's moments decay into denormals, which are many times slower
     try:
         with ThreadPoolExecutor(workers, initializer=torch.set_flush_denormal, initargs=(True,)) as pool:
-            yield pool
+            yield pool.map if workers > 1 else map
     finally:
         torch.set_flush_denormal(False)
         torch.set_num_threads(usual)
@@ -65,7 +66,7 @@ class Learner:
         self._network = Network(OBSERVATION_SIZE, settings.hidden, heads, seed).to(device)
         self._parameters: list[Tensor] = list(self._network.parameters())
         # Adam's function rather than its class, which takes seconds to import the compiler.
-        self._adam = {
+        self._adam: dict[str, Any] = {
             "exp_avgs": [torch.zeros_like(parameter) for parameter in self._parameters],
             "exp_avg_sqs": [torch.zeros_like(parameter) for parameter in self._parameters],
             "state_steps": [torch.zeros((), device=device) for _ in self._parameters],
@@ -82,7 +83,7 @@ class Learner:
         for name, tensor in self._state.items():
             tensor.copy_(torch.tensor(arrays[name]))
 
-    def update(self, batch: Batch, done: float, random: np.random.Generator, pool: Executor) -> dict[str, float]:
+    def update(self, batch: Batch, done: float, random: np.random.Generator, spread: Spread) -> dict[str, float]:
         """Learn from a rollout, with `done` as the share of the run that is over. Returns PPO's diagnostics."""
         settings = self._settings
         learning_rate = settings.learning_rate * (1 - settings.anneal * done)
@@ -94,7 +95,9 @@ class Learner:
             order = torch.from_numpy(random.permutation(steps)).to(self._device)
             for minibatch in order.tensor_split(max(1, steps // settings.minibatch)):
                 slices = minibatch.split(SLICE) if self._device.type == "cpu" else [minibatch]
-                parts = pool.map(partial(self._gradients, batch, entropy_bonus, len(minibatch)), slices)
+                parts = (spread if len(slices) > 1 else map)(
+                    partial(self._gradients, batch, entropy_bonus, len(minibatch)), slices
+                )
                 *gradients, figures = (reduce(Tensor.add_, tensors) for tensors in zip(*parts, strict=True))
                 norm = float(torch.nn.utils.get_total_norm(gradients, foreach=True))
                 if not math.isfinite(norm + float(figures.sum())):

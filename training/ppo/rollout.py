@@ -29,7 +29,6 @@ class Rollout(NamedTuple):
     ended: NDArray[np.bool_]
     from_start: NDArray[np.bool_]  # the episode began at the scenario's start, not at a snapshot
     episodes: NDArray[np.int64]
-    steps: NDArray[np.int32]
     legs: NDArray[np.int32]
     figures: NDArray[np.float64]  # by metric: what the step adds to its episode's sums
 
@@ -37,6 +36,7 @@ class Rollout(NamedTuple):
 class Harvest(NamedTuple):
     rollout: Rollout
     rows: Rows
+    begun: list[int]  # the episodes in these rows that left from the scenario's own start
     milestones: list[Milestone]
 
 
@@ -50,6 +50,7 @@ class Shard:
         self._tracker = Tracker(players.size)
         self._from_start = np.ones(players.size, np.bool_)
         self._legs = np.zeros(players.size, np.int16)
+        self._begun: list[int] = []
         self._stopped = False
         for console, episode in enumerate(first_episodes):
             self._begin(console, episode)
@@ -103,11 +104,11 @@ class Shard:
             ended=ended,
             from_start=from_start,
             episodes=transitions.episode.reshape(shape),
-            steps=transitions.step.reshape(shape),
             legs=transitions.leg.reshape(shape),
             figures=step_figures(transitions, scores, len(players.scenario.route)).reshape(*shape, -1),
         )
-        return Harvest(rollout, rows, milestones)
+        begun, self._begun = self._begun, []
+        return Harvest(rollout, rows, begun, milestones)
 
     def _pass_milestone(self, console: int, time: int) -> Milestone:
         """The console has left its leg: for the next one, or because the episode is over."""
@@ -129,4 +130,6 @@ class Shard:
         snapshot = self._curriculum.start_of(episode)
         self._players.begin(console, episode, snapshot)
         self._from_start[console] = snapshot is None
+        if snapshot is None:
+            self._begun.append(episode)
         self._legs[console] = self._players.status["leg"][console]

@@ -32,7 +32,7 @@ class Sampler:
         for rows in shards:
             if (kept := np.isin(rows.episode, self._episodes)).any():
                 self._pieces.append(take_rows(rows, kept))
-                self._ended += np.count_nonzero(rows.ending[kept])
+                self._ended += int(np.count_nonzero(rows.ending[kept]))
         if self._ended == EPISODES_PER_STAGE:
             self.save()
             self._next_stage += 1

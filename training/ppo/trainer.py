@@ -3,10 +3,9 @@
 import math
 import time
 from collections.abc import Generator
-from concurrent.futures import Executor
 from contextlib import ExitStack, closing
 from functools import partial
-from itertools import pairwise
+from itertools import chain, pairwise
 
 import numpy as np
 import torch
@@ -18,7 +17,7 @@ from training.ppo.advantages import ReturnNormaliser, estimate_advantages
 from training.ppo.checkpoints import Checkpoint, TensorBoardLog, load_checkpoint, save_checkpoint
 from training.ppo.curriculum import Curriculum
 from training.ppo.episodes import EpisodeLedger
-from training.ppo.learner import Batch, Learner, choose_device, worker_threads
+from training.ppo.learner import Batch, Learner, Spread, choose_device, worker_threads
 from training.ppo.rollout import Rollout, Shard
 from training.ppo.samples import Sampler
 from training.runs.folder import CHECKPOINT, TRACES
@@ -36,8 +35,8 @@ def train(job: Job) -> Generator[Metrics, None, None]:
 
     However it stops, closing included, the last whole update is saved.
     """
-    with job.run.claimed(), ExitStack() as consoles, worker_threads(job.workers) as pool:
-        trainer = _Trainer(job, pool, consoles)
+    with job.run.claimed(), ExitStack() as consoles, worker_threads(job.workers) as spread:
+        trainer = _Trainer(job, spread, consoles)
         try:
             while trainer.done < 1:
                 trainer.update()
@@ -59,8 +58,8 @@ def train(job: Job) -> Generator[Metrics, None, None]:
 
 
 class _Trainer:
-    def __init__(self, job: Job, pool: Executor, consoles: ExitStack) -> None:
-        self.run, self.settings, self.pool = job.run, job.run.settings, pool
+    def __init__(self, job: Job, spread: Spread, consoles: ExitStack) -> None:
+        self.run, self.settings, self.spread = job.run, job.run.settings, spread
         self.scheme, scenario = job.load()
         ppo, seed = self.settings.ppo, self.settings.seed
         self.learner = Learner(ppo, len(self.scheme.heads), seed, choose_device(job.device))
@@ -92,15 +91,15 @@ class _Trainer:
         before, done = self.checkpoint, self.done
         steps = int(before.metrics["steps"].max(initial=0))
         collect = partial(Shard.collect, policy=Policy(before.weights), length=self.settings.ppo.rollout)
-        rollouts, rows, milestones = zip(*self.pool.map(collect, self.shards), strict=True)
+        rollouts, rows, begun, milestones = zip(*self.spread(collect, self.shards), strict=True)
         rollout = Rollout(*(np.concatenate(parts, axis=1) for parts in zip(*rollouts, strict=True)))
-        self.curriculum.learn(milestone for shard in milestones for milestone in shard)
-        self.sampler.watch(rows, rollout.episodes[rollout.from_start & (rollout.steps == 1)].tolist(), steps, done)
+        self.curriculum.learn(chain(*milestones))
+        self.sampler.watch(rows, sorted(chain(*begun)), steps, done)
 
         batch = self._batch(rollout)
         random = np.random.default_rng([self.settings.seed, before.updates, 1])
         row = {
-            **self.learner.update(batch, done, random, self.pool),
+            **self.learner.update(batch, done, random, self.spread),
             **self.ledger.add(rollout.figures, rollout.ended, rollout.from_start),
             "explained_variance": _explained_variance(rollout.values, batch.returns.numpy()),
             "reward_divisor": self.normaliser.deviation,
@@ -109,7 +108,7 @@ class _Trainer:
             "seconds": math.ceil((time.monotonic() - self.started_at) * TICKS_PER_SECOND) / TICKS_PER_SECOND,
         }
         metrics = {name: np.append(before.metrics.get(name, np.zeros(before.updates)), row[name]) for name in row}
-        next_episode = int(rollout.episodes.max()) + 1
+        next_episode = max(int(each.episode.max()) for each in rows) + 1
         self.checkpoint = Checkpoint(self.learner.state(), self.normaliser.moments.copy(), next_episode, metrics)
 
     def save(self) -> None:
@@ -129,7 +128,7 @@ class _Trainer:
             MASKED_LOGIT * ~rollout.allowed,
             rollout.actions.astype(np.int64),
             rollout.log_probabilities,
-            (advantages - advantages.mean()) / (advantages.std() + np.float32(1e-8)),
+            (advantages - advantages.mean()) / np.float32(advantages.std(dtype=np.float64) + 1e-8),
             by_head + rollout.values,
         )
         return Batch(*(torch.from_numpy(column.reshape(advantages.size, -1)) for column in columns))

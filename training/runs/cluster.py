@@ -1,11 +1,14 @@
 """Trains on a Ray cluster. No disk is shared: a job takes its checkpoint along, and sends its files back."""
 
 import logging
+import socket
+import sys
 from collections.abc import Generator, Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, redirect_stdout
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 from data.errors import InputError
 from training.runs.folder import CHECKPOINT, METRICS
@@ -17,17 +20,27 @@ try:
 except ImportError:
     raise InputError("--ray needs Ray. Install it with: pip install 'triforce[ray]'") from None
 
+MOST_AT_ONCE = 256  # each holds a lock file open here
+
 Files = dict[str, bytes]
 
 
 @contextmanager
 def connected(address: str) -> Iterator[None]:
+    if "://" in address:
+        raise InputError("Ray's client cannot stream checkpoints. Run this on a node of the cluster, with HOST:PORT.")
+    host, _, port = address.rpartition(":")
     try:
+        if host:  # Ray itself would try for many minutes
+            socket.create_connection((host.strip("[]"), int(port)), timeout=10).close()
         ray.init(address, logging_level=logging.ERROR, log_to_driver=False)
-    except (ConnectionError, ValueError, RuntimeError) as error:
-        raise InputError(f"Cannot reach Ray at {address}: {error} Give the address that `ray start` printed.") from None
+    except (OSError, OverflowError, ValueError, RuntimeError) as error:
+        raise InputError(
+            f"Cannot reach Ray at {address} ({error}). Give the address that `ray start` printed."
+        ) from None
     try:
-        yield
+        with redirect_stdout(sys.stderr):  # Ray prints its warnings, which are no results
+            yield
     finally:
         ray.shutdown()
 
@@ -38,7 +51,7 @@ def attempt_on_ray(job: Job) -> Generator[Standing | None, None, None]:
         files = {file.name: file.read_bytes() for file in run.folder.glob(CHECKPOINT)}
         # Ray's own retry would start again from these files, and not from the last checkpoint.
         task = ray.remote(num_cpus=job.workers, num_gpus=int(job.device == "cuda"), max_retries=0)(_work)
-        stream = task.remote(job, files)
+        stream: Any = task.remote(job, files)
         try:
             while True:
                 if not ray.wait([stream], timeout=PATIENCE)[0]:

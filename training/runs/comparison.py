@@ -58,7 +58,8 @@ class Variant:
 class Difference:
     label: str
     against: str
-    measures: dict[str, Estimate]
+    settings: dict[str, Any]  # where they are not those of `against`
+    measures: dict[str, Estimate]  # without steps_to_half if neither got there
     within_noise: dict[str, bool | None]  # None with too few seeds to tell
 
 
@@ -138,11 +139,13 @@ class _Group:
         )
 
     def difference(self, other: "_Group") -> Difference:
-        measures = {name: estimate(self.samples[name], other.samples[name]) for name in MEASURES}
+        known = MEASURES if any(self.halves + other.halves) else MEASURES[:2]
+        measures = {name: estimate(self.samples[name], other.samples[name]) for name in known}
         noise = {
             name: None if e.low is None or e.high is None else e.low <= 0 <= e.high for name, e in measures.items()
         }
-        return Difference(self.label, other.label, measures, noise)
+        settings = {key: self.settings.get(key) for key in _differing([self, other])}
+        return Difference(self.label, other.label, settings, measures, noise)
 
 
 def _compare(game: str, scenario: str, measured: list[tuple[Run, Metrics]]) -> Comparison:
@@ -157,36 +160,48 @@ def _compare(game: str, scenario: str, measured: list[tuple[Run, Metrics]]) -> C
     _label(groups)
     signs = {"wins": -1, "progress": -1, "steps_to_half": 1}
     groups.sort(key=lambda group: [signs[name] * interquartile_mean(group.samples[name]) for name in MEASURES])
-    keys = dict.fromkeys(key for group in groups for key in group.settings)
-    differing = [key for key in keys if any(group.settings.get(key) != groups[0].settings.get(key) for group in groups)]
+    differing = _differing(groups)
     # A changed scheme is held against the plain one, and any other against the best.
-    plain = {group.label: group for group in groups}
-    pairs = [
-        (g, plain.get(g.first.scheme_name, groups[0]) if g.label != g.first.scheme_name else groups[0]) for g in groups
-    ]
-    differences = [group.difference(other) for group, other in pairs if group is not other]
+    plain = {group.label: group for group in groups if group.label == group.first.scheme_name}
+    differences = []
+    for group in groups:
+        other = groups[0] if group.label in plain else plain.get(group.first.scheme_name, groups[0])
+        if other is not group:
+            differences.append(group.difference(other))
     return Comparison(game, scenario, [group.variant(differing) for group in groups], differences)
 
 
 def _label(groups: list[_Group]) -> None:
-    """Name each group by its scheme and the changes that set it apart, or else by its folder."""
+    """Name each group by its scheme and the changes that set it apart; if need be, by another setting or a number."""
     common = set.intersection(*({*group.first.changes.items()} for group in groups))
     for group in groups:
         changes = [f"{key}={value}" for key, value in group.first.changes.items() if (key, value) not in common]
         unfinished = ["(unfinished)"] * (group.runs[0].share_done(group.metrics[0]) < 1)
         group.label = " ".join([group.label, *changes, *unfinished])
-    counts = Counter(group.label for group in groups)
+    for label in dict.fromkeys(group.label for group in groups):
+        namesakes = [group for group in groups if group.label == label]
+        for key in _differing(namesakes)[:1]:
+            for group in namesakes:
+                group.label += f" {key}={str(group.settings.get(key)).lower()[:20]}"
+    seen: Counter[str] = Counter()
     for group in groups:
-        if counts[group.label] > 1:
-            group.label += f" in {group.runs[0].folder}"
+        seen[group.label] += 1
+        group.label += f" ({seen[group.label]})" * (seen[group.label] > 1)
+
+
+def _differing(groups: list[_Group]) -> list[str]:
+    keys = dict.fromkeys(key for group in groups for key in group.settings)
+    return [key for key in keys if any(group.settings.get(key) != groups[0].settings.get(key) for group in groups)]
 
 
 def _flat_settings(run: Run) -> dict[str, Any]:
-    """A run's settings under the keys that --set takes, apart from its seed."""
+    """A run's settings, apart from its seed, under the shortest keys that --set takes."""
     settings = msgspec.to_builtins(run.settings)
-    settings["scheme"].pop("description", None)
     ours = {key: settings[key] for key in ("steps", "minutes", "observation_version", "rom_sha1", "scenario")}
-    return dict(_flatten({**ours, **settings["ppo"], **settings["scheme"]}))
+    rules = {key: value for key, value in settings["scheme"].items() if key not in ("description", "terms", "heads")}
+    terms = {name: table for name, table in settings["scheme"].get("terms", {}).items() if table.get("amount")}
+    flat = _flatten({**ours, **settings["ppo"], **rules, **terms})
+    return {"heads": settings["scheme"].get("heads")} | {key.removesuffix(".amount"): value for key, value in flat}
 
 
 def _flatten(table: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:

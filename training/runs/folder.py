@@ -51,6 +51,13 @@ class Run:
                 return cls(folder, msgspec.json.decode(text, type=RunSettings))
         raise InputError(f"{folder} has run format {version}, and this release reads up to {FORMAT_VERSION}. Upgrade.")
 
+    def require_observation(self, version: int) -> None:
+        if self.settings.observation_version != version:
+            raise InputError(
+                f"{self.folder} was trained on observation version {self.settings.observation_version}, and this"
+                f" release has version {version}. `report` still reads it; to play it, train it again."
+            )
+
     def metrics(self) -> Metrics:
         """A column per figure and a row per update: no rows before the first checkpoint."""
         file = self.folder / METRICS
@@ -66,7 +73,7 @@ class Run:
             return safetensors.numpy.load((self.folder / name).read_bytes())
 
     def share_done(self, metrics: Metrics) -> float:
-        return self.settings.share_done(metrics["steps"].max(initial=0), metrics["seconds"].max(initial=0))
+        return float(self.settings.share_done(metrics["steps"].max(initial=0), metrics["seconds"].max(initial=0)))
 
     @property
     def finished(self) -> bool:
@@ -110,8 +117,12 @@ def find_runs(paths: Iterable[Path]) -> list[Run]:
     """The runs at or below these paths. `study` names the bundled study, unless there is such a folder."""
     folders = [STUDY if path == Path("study") and not path.exists() else path for path in paths]
     files = {file.resolve(): file for folder in folders for file in sorted(folder.rglob(SETTINGS))}
-    # Editors keep files of this name too, in hidden folders.
-    return [Run.open(file.parent) for file in files.values() if not file.parent.name.startswith(".")]
+    return [Run.open(file.parent) for file in files.values() if _is_of_a_run(file)]
+
+
+def _is_of_a_run(settings: Path) -> bool:
+    """Other programs keep files of this name too."""
+    return settings.with_name(METRICS).exists() or b'"observation_version"' in settings.read_bytes()
 
 
 def encode_metrics(metrics: Metrics) -> bytes:
@@ -125,7 +136,6 @@ def encode_metrics(metrics: Metrics) -> bytes:
         sink,
         compression="zstd",
         use_dictionary=False,
-        use_byte_stream_split=False,
         write_statistics=False,
         store_schema=False,
     )

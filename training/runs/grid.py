@@ -1,11 +1,13 @@
 """Trains many runs at once, each in a worker of its own, and starts again from the checkpoint when one is lost."""
 
+import logging
 import multiprocessing
 import signal
 import threading
 from collections.abc import Callable, Generator
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import closing, suppress
+from multiprocessing import resource_tracker
 from multiprocessing.connection import Connection
 
 from data.errors import InputError
@@ -42,6 +44,9 @@ def train_grid(jobs: list[Job], attempt: Attempt, at_once: int, watch: Callable[
                 losses = losses + 1 if saved == before else 0
                 if losses == ATTEMPTS:
                     raise
+                logging.getLogger("triforce").info(
+                    f"{job.run.folder} lost its worker, and goes on from its checkpoint."
+                )
 
     with ThreadPoolExecutor(at_once) as pool:
         try:
@@ -61,14 +66,16 @@ def train_grid(jobs: list[Job], attempt: Attempt, at_once: int, watch: Callable[
 
 def attempt_locally(job: Job) -> Generator[Standing | None, None, None]:
     context = multiprocessing.get_context("spawn")
-    ours, theirs = context.Pipe(duplex=False)
-    worker = context.Process(target=_work, args=(job, theirs))
+    ours, theirs = context.Pipe()
+    worker = context.Process(target=_work, args=(theirs,))
+    resource_tracker.ensure_running()  # or starting the worker would, and that unblocks signals
     # The worker inherits this, so a Ctrl-C reaches only us. Closing the pipe, or dying, is what stops it.
     signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
     with theirs:
         worker.start()
     try:
-        with ours, suppress(EOFError):
+        with ours, suppress(EOFError, ConnectionError):
+            ours.send(job)
             while True:
                 news = ours.recv() if ours.poll(PATIENCE) else None
                 if isinstance(news, Exception):
@@ -77,15 +84,16 @@ def attempt_locally(job: Job) -> Generator[Standing | None, None, None]:
     finally:
         worker.join()
     if worker.exitcode:
-        raise WorkerLostError(
-            f"Its worker keeps dying (exit code {worker.exitcode}). If memory is short, lower --workers."
-        )
+        raise WorkerLostError(f"Its worker keeps dying (code {worker.exitcode}). If memory is short, lower --workers.")
 
 
-def _work(job: Job, parent: Connection) -> None:
-    from training.ppo.trainer import train
+def _work(parent: Connection) -> None:
+    with suppress(EOFError, OSError):  # the parent has gone, or wants no more
+        job = parent.recv()
+        from training.ppo.trainer import train
 
-    with suppress(BrokenPipeError):
+        if parent.poll():  # it sends nothing after the job, so the pipe is closed
+            return
         try:
             with closing(train(job)) as updates:
                 for metrics in updates:

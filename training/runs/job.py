@@ -7,7 +7,7 @@ from data.errors import InputError
 from replay.zelda.games import Game
 from replay.zelda.scenario import Scenario
 from rewards import Scheme, TermFile
-from training.policy import require_current_observation
+from training.observation import OBSERVATION_VERSION
 from training.runs.folder import SETTINGS, Run
 from training.runs.metrics import Metrics, latest_rate
 
@@ -30,7 +30,7 @@ class Job(NamedTuple):
                 f"{self.run.folder} was trained on the {settings.game} ROM with SHA-1 {settings.rom_sha1}, and this is"
                 f" the {self.game.name} ROM with {self.game.sha1}. Check --rom and TRIFORCE_ROM."
             )
-        require_current_observation(self.run)
+        self.run.require_observation(OBSERVATION_VERSION)
         scheme = Scheme.from_plain(settings.scheme, source, self.term_files)
         return scheme, convert(settings.scenario, Scenario, source, "scenario")
 

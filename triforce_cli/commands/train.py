@@ -1,7 +1,7 @@
 """`triforce train`: PPO on one scheme, or on a grid of schemes, settings and seeds."""
 
 import shlex
-from contextlib import closing, nullcontext
+from contextlib import AbstractContextManager, closing, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -80,15 +80,27 @@ def train(
         notice(f"Skipping {len(runs) - len(jobs)} of {len(runs)} runs, already finished.")
     if ray:
         jobs = [job._replace(workers=workers or 1) for job in jobs]
+    # Hints repeat what a run's folder does not hold.
+    with_rom = ["--rom", str(rom)] if rom else []
+    go_on = ["triforce", "train", "--resume", str(folder), *with_rom, *(f"--terms={file}" for file in terms or [])]
     try:
         if jobs and (ray or is_grid):
             _train_grid(jobs, workers or available_cores(), ray)
         elif jobs:
             _train_one(jobs[0]._replace(workers=workers or available_cores()))
     except KeyboardInterrupt:
-        notice(f"Stopped. To go on, run: triforce train --resume {shlex.quote(str(folder))}")
+        notice(f"Stopped. To go on, run: {shlex.join(go_on)}")
         raise
     _summarise(folder, runs, is_grid, as_json)
+    notice(f"Next: {shlex.join(['triforce', 'report', str(folder)])}")
+    if not is_grid:
+        played = ["--scenario", scenario or runs[0].settings.scenario_name, *with_rom]
+        longer = max(20, round(runs[0].metrics()["seconds"][-1] / 30))
+        notice(
+            f"  count its wins:  {shlex.join(['triforce', 'record', '--policy', str(folder), *played])}\n"
+            f"  train it longer: {shlex.join(go_on)} --minutes {longer}\n"
+            f"  compare schemes: triforce train --scheme flat --scheme pbrs --seeds 3 {shlex.join(with_rom)}"
+        )
 
 
 def _train_one(job: "Job") -> None:
@@ -107,10 +119,11 @@ def _train_grid(jobs: "list[Job]", cores: int, ray: str | None) -> None:
     from training.runs.grid import attempt_locally, train_grid
     from triforce_cli.dashboard import GridBoard
 
+    place: AbstractContextManager[None]
     if ray:
-        from training.runs.cluster import attempt_on_ray, connected
+        from training.runs.cluster import MOST_AT_ONCE, attempt_on_ray, connected
 
-        place, attempt, at_once = connected(ray), attempt_on_ray, len(jobs)  # Ray queues what does not fit
+        place, attempt, at_once = connected(ray), attempt_on_ray, MOST_AT_ONCE  # Ray queues what does not fit
     else:
         # Whole runs share out the cores with no waiting between them; only spare cores become threads.
         jobs = [job._replace(workers=max(1, cores // len(jobs))) for job in jobs]
@@ -126,7 +139,6 @@ def _summarise(folder: Path, runs: "list[Run]", is_grid: bool, as_json: bool) ->
 
     standings = {str(run.folder): Standing.of(run, run.metrics()) for run in runs}
     steps, seconds = (sum(getattr(each, name) for each in standings.values()) for name in ("steps", "seconds"))
-    quoted = shlex.quote(str(folder))
     if as_json:
         each_run = [{"run": name, **standing._asdict()} for name, standing in standings.items()]
         print_json(
@@ -136,18 +148,10 @@ def _summarise(folder: Path, runs: "list[Run]", is_grid: bool, as_json: bool) ->
         from training.runs.comparison import compare_runs
 
         print_comparisons(compare_runs(runs))
-        notice(f"Next: triforce report {quoted}")
     else:
         [standing] = standings.values()
         results.print(
             f"Trained {steps:,} steps in {seconds:,.0f} s ({steps / seconds:,.0f} steps/s), in {folder}\n"
-            f"Recent episodes from the start: {percent(standing.wins)} won, {percent(standing.progress)} of the route done",
+            f"Its last episodes: {percent(standing.wins)} won, {percent(standing.progress)} of the route done",
             soft_wrap=True,
-        )
-        scenario = shlex.quote(runs[0].settings.scenario_name)
-        notice(
-            f"Next, see what it was paid for:  triforce report {quoted}\n"
-            f"  count its wins:  triforce record --policy {quoted} --scenario {scenario}\n"
-            f"  train longer:    triforce train --resume {quoted} --minutes {max(20, round(seconds / 30))}\n"
-            "  compare schemes: triforce train --scheme flat --scheme pbrs --seeds 3"
         )
