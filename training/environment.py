@@ -20,8 +20,9 @@ from data.batches import concatenate_rows
 from data.errors import InputError
 from data.rows import NO_ACTION, Ending, Rows, TraceInfo
 from data.writer import TraceWriter
+from replay.cores import available_cores
 from replay.players import Players
-from replay.recording import available_cores, split_episodes
+from replay.recording import split_episodes
 from replay.transitions import Tracker
 from replay.zelda.actions import ACTION_COUNT, WAIT_ACTION
 from replay.zelda.games import load_game

@@ -5,13 +5,13 @@ from collections.abc import Iterable, Iterator
 from itertools import cycle
 from typing import TYPE_CHECKING, Any
 
-from rich import box
 from rich.columns import Columns
 from rich.console import Group, RenderableType
 from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
+from triforce_cli.tables import figure, new_table
 from triforce_cli.terminal import results
 
 if TYPE_CHECKING:
@@ -47,33 +47,23 @@ def short_count(count: float) -> str:
 
 def _sections(comparison: "Comparison") -> Iterator[Iterable[RenderableType]]:
     variants = comparison.variants
-    yield _achievements(variants)
+    yield [_achievements(variants)]
     if comparison.differences:
-        yield _differences(comparison.differences)
+        yield [_differences(comparison.differences)]
         yield _settings(comparison.differences)
-    yield _fighting(variants)
+    yield [_fighting(variants)]
     if any(any(variant.curve.wins) for variant in variants):
         yield _curves(variants, "wins")
     yield _curves(variants, "progress")
 
 
-def _table(title: str, names: tuple[str, ...], figures: Iterable[str] = ()) -> Table:
-    styles: dict[str, Any] = {"title_justify": "left", "title_style": "bold", "box": box.SIMPLE_HEAD}
-    table = Table(title=title, pad_edge=False, show_edge=False, collapse_padding=True, **styles)
-    for heading in names:
-        table.add_column(heading, overflow="fold")
-    for heading in figures:
-        table.add_column(heading, justify="right", no_wrap=True)
-    return table
-
-
-def _achievements(variants: "list[Variant]") -> tuple[Table, Text]:
+def _achievements(variants: "list[Variant]") -> Table:
     caption = "The last tenth of training, in episodes from the true start. Progress is the share of the route done."
     if any(len(variant.runs) > 1 for variant in variants):
         caption += " Interquartile means over seeds, with 95% bootstrap intervals from three seeds up."
     if any(0 < variant.reached_half < len(variant.runs) for variant in variants):
         caption += " ≥: a seed that never got there counts as its whole length."
-    table = _table("What the agents achieve", ("scheme",), ("seeds", "steps", *HEADINGS.values()))
+    table = new_table("What the agents achieve", ["scheme"], ["seeds", "steps", *HEADINGS.values()], caption)
     for variant in variants:
         wins, progress, half = (variant.measures[name] for name in HEADINGS)
         to_half = Text("≥" * (variant.reached_half < len(variant.runs))) + _with_interval(half, short_count)
@@ -85,7 +75,7 @@ def _achievements(variants: "list[Variant]") -> tuple[Table, Text]:
             _with_interval(progress, percent),
             to_half if variant.reached_half else "never",
         )
-    return table, Text(caption, "dim")
+    return table
 
 
 def _with_interval(estimate: "Estimate", show: Any) -> Text:
@@ -93,21 +83,21 @@ def _with_interval(estimate: "Estimate", show: Any) -> Text:
     return Text.assemble(show(estimate.value), (interval, "dim"))
 
 
-def _differences(differences: "list[Difference]") -> tuple[Table, Text]:
+def _differences(differences: "list[Difference]") -> Table:
     verdicts = {noise for difference in differences for noise in difference.within_noise.values()}
     caption = "noise: the difference's 95% interval includes zero. " * (True in verdicts)
     caption += "?: too few seeds to tell it from noise; train with --seeds 3 or more." * (None in verdicts)
-    table = _table("Differences", ("scheme", "against"), HEADINGS.values())
+    table = new_table("Differences", ["scheme", "against"], [*HEADINGS.values()], caption)
     for difference in differences:
         cells = []
         for name in difference.measures:
             change, noise = difference.measures[name].value, difference.within_noise[name]
-            figure = "+" * (change >= 0) + (short_count if name == "steps_to_half" else percent)(change)
+            signed = "+" * (change >= 0) + (short_count if name == "steps_to_half" else percent)(change)
             cells.append(
-                Text(figure + {True: " noise", None: " ?", False: ""}[noise], "bold" if noise is False else "dim")
+                Text(signed + {True: " noise", None: " ?", False: ""}[noise], "bold" if noise is False else "dim")
             )
         table.add_row(Text(difference.label), Text(difference.against), *cells)
-    return table, Text(caption, "dim")
+    return table
 
 
 def _settings(differences: "list[Difference]") -> Iterator[RenderableType]:
@@ -126,32 +116,33 @@ def _setting(value: Any) -> str:
     return text if len(text) <= 40 else f"{text[:39]}…"
 
 
-def _fighting(variants: "list[Variant]") -> tuple[Table, Text]:
+def _fighting(variants: "list[Variant]") -> Table:
     headings = "hits", "kills", "hearts\nlost", "hearts\nhealed", "tiles to\nenemy", "idle\nsteps"
-    table = _table("How the agents fight", ("scheme",), headings)
+    caption = "Per episode. A timid agent hits little, keeps far from enemies, and idles."
+    table = new_table("How the agents fight", ["scheme"], [*headings], caption)
     for variant in variants:
         *figures, idle = variant.fighting.values()
-        table.add_row(Text(variant.label), *("-" if each is None else f"{each:.1f}" for each in figures), percent(idle))
-    return table, Text("Per episode. A timid agent hits little, keeps far from enemies, and idles.", "dim")
+        table.add_row(Text(variant.label), *(figure(each, 1) for each in figures), percent(idle))
+    return table
 
 
 def _curves(variants: "list[Variant]", measure: str) -> Iterable[RenderableType]:
     import plotext
 
     plotext.terminal.limit(False, False)
-    figure = plotext.figure
-    figure.clear()
-    figure.plot_size(min(results.width, 100), 14)
-    figure.theme("colorless")
+    plot = plotext.figure
+    plot.clear()
+    plot.plot_size(min(results.width, 100), 14)
+    plot.theme("colorless")
     shown = list(zip(variants, MARKS, cycle(COLOURS), strict=False))
     for variant, mark, colour in reversed(shown):  # the best on top
         marker = plotext.marker(mark, plotext.pixel(colour))
-        figure.draw(figure.signal(variant.curve.steps, getattr(variant.curve, measure), marker=marker).lines())
+        plot.draw(plot.signal(variant.curve.steps, getattr(variant.curve, measure), marker=marker).lines())
     ticks = [max(variant.steps for variant in variants) * quarter / 4 for quarter in range(5)]
-    figure.ruler("x").lim(0, ticks[-1])
-    figure.ruler("x").ticks(ticks, [short_count(tick) for tick in ticks])
-    figure.ruler("y").lim(0, 1)
-    figure.ruler("y").ticks([0, 0.5, 1], ["0%", "50%", "100%"])
+    plot.ruler("x").lim(0, ticks[-1])
+    plot.ruler("x").ticks(ticks, [short_count(tick) for tick in ticks])
+    plot.ruler("y").lim(0, 1)
+    plot.ruler("y").ticks([0, 0.5, 1], ["0%", "50%", "100%"])
     title = f"{measure.capitalize()} by steps of training" + f" (the best {len(shown)})" * (len(shown) < len(variants))
     legend = Columns([Text.assemble((mark, colour), " ", variant.label) for variant, mark, colour in shown], (0, 3))
-    return Text(title, "bold"), Text.from_ansi(figure.build().string().rstrip()), legend
+    return Text(title, "bold"), Text.from_ansi(plot.build().string().rstrip()), legend

@@ -80,8 +80,8 @@ class _Trainer:
         for first, stop in pairwise((bounds + self.checkpoint.next_episode).tolist()):
             players = consoles.enter_context(closing(Players(job.game, scenario, job.engine, stop - first, info.seed)))
             self.shards.append(Shard(players, self.scheme, self.curriculum, range(first, stop), ppo.consoles))
-        self.saved_at = time.monotonic()
-        self.started_at = self.saved_at - self.checkpoint.metrics["seconds"].max(initial=0)
+        self.saved_at = -math.inf  # a folder that cannot be written shows at once
+        self.started_at = time.monotonic() - self.checkpoint.metrics["seconds"].max(initial=0)
 
     @property
     def done(self) -> float:

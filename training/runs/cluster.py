@@ -11,14 +11,12 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from data.errors import InputError
+from data.extras import import_extra
 from training.runs.folder import CHECKPOINT, METRICS
 from training.runs.grid import PATIENCE, WorkerLostError
 from training.runs.job import Job, Standing
 
-try:
-    import ray
-except ImportError:
-    raise InputError("--ray needs Ray. Install it with: pip install 'triforce[ray]'") from None
+ray = import_extra("ray", extra="ray", purpose="--ray")
 
 MOST_AT_ONCE = 256  # each holds a lock file open here
 

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from data.errors import InputError
+from triforce_cli.options import SchemesOption, TermsOption, WorkersOption
 from triforce_cli.terminal import JsonOption, notice, print_json, results
 
 if TYPE_CHECKING:
@@ -18,7 +19,7 @@ Texts = list[str] | None
 
 
 def train(
-    scheme: Annotated[Texts, typer.Option(metavar="NAME|FILE", help="Give several to compare them.")] = None,
+    scheme: SchemesOption = None,
     scenario: Annotated[str | None, typer.Option(metavar="NAME|FILE", show_default="first-triforce")] = None,
     steps: Annotated[int | None, typer.Option(min=1, max=10**12, help="The length of each run.")] = None,
     minutes: Annotated[float | None, typer.Option(help="The same, by the clock.", show_default="a few")] = None,
@@ -26,10 +27,10 @@ def train(
     seeds: Annotated[int | None, typer.Option(min=1, help="Train with this many seeds, from --seed up.")] = None,
     sets: Annotated[Texts, typer.Option("--set", metavar="KEY=VALUE", help="Change a scheme or PPO setting.")] = None,
     sweep: Annotated[Texts, typer.Option(metavar="KEY=A,B,C", help="Train with each of these values.")] = None,
-    terms: Annotated[list[Path] | None, typer.Option(metavar="FILE", help="Python file of your own terms.")] = None,
+    terms: TermsOption = None,
     rom: Annotated[Path | None, typer.Option(help="Your dump of the game. TRIFORCE_ROM stands for it.")] = None,
     engine: Annotated[str, typer.Option(metavar="auto|headless|retro")] = "auto",
-    workers: Annotated[int | None, typer.Option(min=1, max=256, show_default="all cores")] = None,
+    workers: WorkersOption = None,
     device: Literal["auto", "cpu", "cuda"] = "auto",
     out: Annotated[Path | None, typer.Option(metavar="RUN", show_default="a new folder in runs/")] = None,
     resume: Annotated[Path | None, typer.Option(metavar="RUN", help="Go on with a run, or a folder of runs.")] = None,
@@ -37,7 +38,7 @@ def train(
     as_json: JsonOption = False,
 ) -> None:
     """Train an agent with PPO, or compare schemes by training several."""
-    from replay.recording import available_cores
+    from replay.cores import available_cores
     from replay.zelda.games import load_game
     from replay.zelda.scenario import DEFAULT_SCENARIO, load_scenario
     from rewards import TermFile, load_schemes
@@ -99,7 +100,7 @@ def train(
         notice(
             f"  count its wins:  {shlex.join(['triforce', 'record', '--policy', str(folder), *played])}\n"
             f"  train it longer: {shlex.join(go_on)} --minutes {longer}\n"
-            f"  compare schemes: triforce train --scheme flat --scheme pbrs --seeds 3 {shlex.join(with_rom)}"
+            f"  compare schemes: {shlex.join(['triforce', 'train', *with_rom])} --scheme flat --scheme pbrs --seeds 3"
         )
 
 
@@ -118,6 +119,7 @@ def _train_one(job: "Job") -> None:
 def _train_grid(jobs: "list[Job]", cores: int, ray: str | None) -> None:
     from training.runs.grid import attempt_locally, train_grid
     from triforce_cli.dashboard import GridBoard
+    from triforce_cli.tables import counted
 
     place: AbstractContextManager[None]
     if ray:
@@ -128,7 +130,7 @@ def _train_grid(jobs: "list[Job]", cores: int, ray: str | None) -> None:
         # Whole runs share out the cores with no waiting between them; only spare cores become threads.
         jobs = [job._replace(workers=max(1, cores // len(jobs))) for job in jobs]
         place, attempt, at_once = nullcontext(), attempt_locally, cores
-    notice(f"Training {len(jobs)} runs, {'on Ray' if ray else f'{min(at_once, len(jobs))} at a time'}")
+    notice(f"Training {counted(len(jobs), 'run')}, {'on Ray' if ray else f'{min(at_once, len(jobs))} at a time'}")
     with place, GridBoard([job.run for job in jobs]) as board:
         train_grid(jobs, attempt, at_once, board.show)
 

@@ -1,0 +1,85 @@
+from contextlib import closing
+
+import gymnasium
+import numpy as np
+import pytest
+from gymnasium.utils.env_checker import check_env
+
+from data.errors import InputError
+from data.reader import find_traces
+from replay.transitions import Tracker
+from rewards import load_scheme
+from training.ppo.learner import worker_threads
+
+NAME = "training:Triforce-v0"
+
+
+@pytest.mark.filterwarnings("error")
+def test_the_environment_passes_gymnasiums_checks():
+    with gymnasium.make(NAME, scenario="sword") as environment:
+        check_env(environment.unwrapped)
+
+
+def test_a_masked_action_waits_and_an_unknown_one_is_refused():
+    with gymnasium.make(NAME, scenario="sword", scheme="flat") as environment:
+        _, info = environment.reset(seed=0)
+        assert not info["action_mask"][4]  # there is no sword to swing
+        _, reward, terminated, truncated, info = environment.step(4)
+        assert (reward, terminated, truncated, any(info["terms"].values())) == (0, False, False, False)
+        for action in (16, -1, 0.5):
+            with pytest.raises(InputError, match="from 0 to 15"):
+                environment.step(action)
+
+
+def test_the_vector_environment_is_single_ones_side_by_side_and_records_what_it_paid(tmp_path):
+    options = {"scenario": "dungeon1-rooms", "scheme": "hybrid"}
+    actions = np.random.default_rng(0).integers(8, size=(300, 32))
+    with closing(gymnasium.make_vec(NAME, 32, workers=2, record=tmp_path, **options)) as vector:
+        first, _ = vector.reset(seed=3)
+        observations, rewards, terminated, truncated, infos = zip(*map(vector.step, actions), strict=True)
+    rewards, ended = np.array(rewards), np.array(terminated) | np.array(truncated)
+    assert ended[:-1].any() and not rewards[1:][ended[:-1]].any()
+    assert all(each in vector.observation_space for each in observations)
+    by_term = [sum(paid for name, paid in info["terms"].items() if name[0] != "_") for info in infos]
+    np.testing.assert_allclose(by_term, rewards, atol=1e-12)
+
+    with gymnasium.make(NAME, **options) as single:
+        np.testing.assert_array_equal(single.reset(seed=3)[0], first[0])
+        for time in range(300):
+            observation, reward, *endings, _ = single.step(actions[time, 0])
+            assert (reward, *endings) == (rewards[time, 0], terminated[time][0], truncated[time][0])
+            np.testing.assert_array_equal(observation, observations[time][0])
+            if any(endings):
+                break
+
+    [trace] = find_traces([tmp_path])
+    rescored = np.zeros(32)
+    for number in trace.episodes.number:
+        rescored[number % 32] += load_scheme("hybrid").score(Tracker().advance(trace.episode(number))).total.sum()
+    np.testing.assert_allclose(rescored, rewards.sum(axis=0))
+
+
+def test_each_seed_and_each_abandoned_episode_is_recorded(tmp_path):
+    with gymnasium.make(NAME, scenario="sword", record=tmp_path) as environment:
+        for seed in (1, None, 2):
+            environment.reset(seed=seed)
+            environment.step(0)
+    traces = find_traces([tmp_path])
+    assert {trace.info.seed: list(trace.episodes.number) for trace in traces} == {1: [0, 1], 2: [0]}
+
+
+def test_stable_baselines3_learns_on_it(tmp_path):
+    baselines = pytest.importorskip("stable_baselines3")
+    from stable_baselines3.common.env_util import make_vec_env
+
+    cave = tmp_path / "cave.toml"
+    cave.write_text("goal = { legs = 1 }\nmax_steps = 60\nroute = [{ room = 0x77 }, { room = 0x77, cave = true }]")
+    environments = make_vec_env(lambda: gymnasium.make(NAME, scenario=cave, scheme="pbrs"), 4, seed=0)
+    settings = {"n_steps": 64, "batch_size": 128, "n_epochs": 4, "learning_rate": 3e-3, "gae_lambda": 0.5}
+    with worker_threads(1):  # torch's own threads crawl on a busy machine
+        wins = list(
+            baselines.PPO("MlpPolicy", environments, seed=0, stats_window_size=999, **settings)
+            .learn(4096)
+            .ep_success_buffer
+        )
+    assert np.mean(wins[:12]) <= 0.25 and np.mean(wins[-20:]) >= 0.9, wins

@@ -1,0 +1,112 @@
+"""The learner's parts, against values worked out another way."""
+
+from collections import Counter
+from contextlib import closing
+
+import msgspec
+import numpy as np
+import pytest
+import torch
+
+from data.rows import Ending
+from replay.players import Players
+from replay.recording import split_episodes
+from replay.transitions import Tracker
+from replay.zelda.scenario import load_scenario
+from rewards import load_scheme
+from training.observation import OBSERVATION_SIZE, observe
+from training.policy import Policy, sample
+from training.ppo.advantages import ReturnNormaliser, estimate_advantages
+from training.ppo.curriculum import Curriculum, Milestone
+from training.ppo.network import Network
+from training.ppo.rollout import Shard
+
+
+@pytest.fixture(scope="module")
+def network():
+    network = Network(OBSERVATION_SIZE, (37, 20), heads=3, seed=0)
+    with torch.no_grad():
+        for parameter in network.parameters():
+            parameter += 0.1 * torch.randn(parameter.shape, generator=torch.Generator().manual_seed(1))
+    return network
+
+
+@pytest.fixture(scope="module")
+def policy(network):
+    return Policy({name: tensor.numpy() for name, tensor in network.state_dict().items()})
+
+
+def test_play_computes_what_torch_trains_whatever_the_batch(network, policy):
+    random = np.random.default_rng(0)
+    observations = (
+        random.uniform(-1, 1, (50, OBSERVATION_SIZE)) * (random.random((50, OBSERVATION_SIZE)) < 0.4)
+    ).astype("f")
+    observations[3] = 0
+    together = np.hstack(policy.evaluate(observations))
+    np.testing.assert_allclose(together, torch.hstack(network(torch.from_numpy(observations))).detach(), atol=1e-5)
+    np.testing.assert_array_equal(together, np.vstack([np.hstack(policy.evaluate(row[None])) for row in observations]))
+
+
+def test_actions_follow_the_softmax_of_those_allowed():
+    logits = np.zeros((1000, 16), np.float32)
+    logits[:, 0], logits[:, 5], logits[:, 15] = 1000, np.log(3), 1000
+    allowed = np.tile(np.isin(range(16), [2, 5]), (1000, 1))
+    actions, log_probabilities = sample(logits, allowed, np.linspace(0, 1 - 2**-53, 1000))
+    assert Counter(actions.tolist()) == {2: 250, 5: 750}
+    np.testing.assert_allclose(np.exp(log_probabilities), np.where(actions == 2, 0.25, 0.75), rtol=1e-6)
+
+
+def test_advantages_stop_at_endings_and_bootstrap_only_from_what_they_are_given():
+    rewards, values, next_values = (
+        np.float32(row).reshape(4, 1, 1) for row in ([1, 2, 3, 4], [5, 6, 7, 8], [6, 0, 10, 2])
+    )
+    ended = np.array([[False], [True], [True], [False]])  # a death, then a truncation
+    advantages = estimate_advantages(rewards, values, next_values, ended, gamma=0.5, smoothing=0.5)
+    assert advantages.ravel().tolist() == [(1 + 3 - 5) + 0.25 * (2 - 6), 2 - 6, 3 + 5 - 7, 4 + 1 - 8]
+
+
+def test_normalising_divides_every_head_by_the_deviation_of_the_return():
+    rewards = np.float32([[1, 0], [1, 1], [0, 4], [2, 0]]).reshape(4, 1, 2)
+    ended = np.array([[False], [True], [False], [False]])
+    normalised = ReturnNormaliser(1, gamma=0.5)(rewards, ended)
+    np.testing.assert_allclose(normalised, rewards / np.std([1, 2.5, 4, 4]), rtol=1e-6)
+    assert not ReturnNormaliser(1, gamma=0.5)(0 * rewards, ended).any()
+
+
+def test_the_curriculum_keeps_its_share_and_favours_where_the_agent_fails():
+    curriculum = Curriculum(0.4, seed=0)
+    assert curriculum.start_of(0) is None
+    curriculum.learn(Milestone(0, 0, leg - 1, False, leg, np.uint8([leg])) for leg in (1, 2))
+    curriculum.learn(Milestone(time, 0, leg, failed=leg == 2) for time in range(200) for leg in (1, 2))
+    starts = Counter(0 if (start := curriculum.start_of(episode)) is None else start[0] for episode in range(1000))
+    assert starts[0] == pytest.approx(600, abs=50)
+    assert starts[2] > 10 * starts[1] > 0
+
+
+def test_training_gets_the_rewards_of_rescoring_and_bootstraps_at_a_time_limit(practice, policy):
+    scenario = msgspec.structs.replace(load_scenario("dungeon1", practice), max_steps=12)
+    scheme = load_scheme("hybrid")
+    with closing(Players(practice, scenario, "headless", 3, seed=0)) as players:
+        rollout, rows, *_ = Shard(players, scheme, Curriculum(0, 0), range(3), stride=3).collect(policy, 30)
+        for episode in split_episodes(rows):
+            rescored = scheme.score(Tracker().advance(episode))
+            ours = rollout.episodes == episode.episode[0]
+            np.testing.assert_array_equal(rollout.rewards[ours], rescored.heads.astype(np.float32))
+        assert rollout.rewards.any()
+
+        players.begin(0, 0)
+        for action in rollout.actions[:12, 0]:
+            players.step(np.int8([action, -1, -1]))
+        assert players.status["ending"][0] == Ending.TIME_LIMIT
+        observe(players, last := np.empty((3, OBSERVATION_SIZE), np.float32))
+    np.testing.assert_array_equal(rollout.next_values[11, 0], policy.evaluate(last)[1][0])
+    assert (rollout.next_values[11, 0] != rollout.values[12, 0]).all()
+
+
+def test_nothing_is_bootstrapped_after_a_true_ending(practice, policy):
+    scenario = load_scenario("dungeon1-rooms", practice)
+    with closing(Players(practice, scenario, "headless", 8, seed=0)) as players:
+        rollout, rows, *_ = Shard(players, load_scheme("hybrid"), Curriculum(0, 0), range(8), 8).collect(policy, 300)
+    terminated = rows.terminated[rows.step > 0].reshape(rollout.ended.shape)
+    assert terminated.any() and not rollout.next_values[terminated].any()
+    assert rollout.next_values[~terminated].all()

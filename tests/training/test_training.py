@@ -1,0 +1,106 @@
+"""Whole runs, on the practice cartridge."""
+
+from contextlib import closing
+from itertools import islice
+
+import numpy as np
+import pytest
+import torch
+from msgspec.structs import replace
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+from data.errors import InputError
+from data.reader import find_traces
+from data.rows import Ending
+from replay.recording import play
+from rewards import TermFile
+from training.policy import load_policy
+from training.ppo.trainer import train
+from training.runs.folder import CHECKPOINT, POLICY, Run
+from training.runs.metrics import latest_rate
+
+
+def finish(job):
+    *_, metrics = train(job)
+    return metrics
+
+
+def test_ppo_learns_to_fetch_the_sword_and_keeps_samples_of_it(job):
+    learning = job(40_000, consoles="16", hidden="[64]", learning_rate="0.003")
+    metrics = finish(learning)
+    assert latest_rate(metrics, "wins") >= 0.95
+    assert metrics["furthest_leg"].max() >= 2
+
+    run, scenario = learning.run, learning.load()[1]
+    pieces = play(learning.game, scenario, load_policy(run.folder), seed=7, episodes=20, workers=1)
+    assert sum(piece.ending[-1] == Ending.WIN for piece in pieces) >= 19
+
+    samples = find_traces([run.folder])
+    assert len(samples) >= 3
+    episodes = [trace.episode(number) for trace in samples for number in trace.episodes.number]
+    assert all(episode.leg[0] == 0 for episode in episodes), "a sample began at a snapshot"
+    assert any(episode.ending[-1] == Ending.WIN for episode in episodes)
+
+    logged = EventAccumulator(str(run.folder / "tensorboard")).Reload().Scalars("wins")
+    assert (logged[-1].step, logged[-1].value) == (metrics["steps"][-1], pytest.approx(latest_rate(metrics, "wins")))
+
+
+def test_a_seed_reproduces_a_run_on_any_number_of_workers(job):
+    jobs = [job(8192, scenario="dungeon1", consoles="16", rollout="64", minibatch="1024") for _ in range(3)]
+    reseeded = Run(jobs[2].run.folder, replace(jobs[2].run.settings, seed=1))
+    one, three, _ = map(finish, [jobs[0], jobs[1]._replace(workers=3), jobs[2]._replace(run=reseeded)])
+    weights = [(each.run.folder / POLICY).read_bytes() for each in jobs]
+    assert weights[0] == weights[1] != weights[2]
+    for name in one.keys() - {"seconds"}:
+        np.testing.assert_array_equal(one[name], three[name], name)
+
+
+def test_resuming_continues_the_optimiser_normaliser_schedule_and_metrics(job):
+    stopped = job(2560)
+    with closing(train(stopped)) as updates:
+        *_, early = islice(updates, 4)
+    assert not stopped.run.finished
+    metrics = finish(stopped)
+
+    assert stopped.run.finished
+    assert metrics["steps"].tolist() == list(range(256, 2561, 256))
+    assert (np.diff(metrics["seconds"]) >= 0).all()
+    for name in early:
+        np.testing.assert_array_equal(metrics[name][:4], early[name])
+    ppo, saved = stopped.run.settings.ppo, stopped.run.arrays(CHECKPOINT)
+    np.testing.assert_allclose(metrics["learning_rate"], ppo.learning_rate * (1 - ppo.anneal * np.arange(10) / 10))
+    assert saved["learner.adam.state_steps.0"] == 10 * ppo.epochs * 2
+    assert saved["return_moments"][0] == 2560
+
+
+def test_a_loss_that_is_not_finite_stops_with_its_cause_and_keeps_the_last_checkpoint(job):
+    source = "from rewards import term\n@term(amount=1)\ndef huge(steps):\n    return (steps.step == 70) * 1e30\n"
+    doomed = job(2560, scheme="sparse", term_files=[TermFile("huge.py", source)])
+    with pytest.raises(InputError, match=r"loss is not finite .*value loss inf.*largest return 1e\+30"):
+        finish(doomed)
+    assert doomed.run.metrics()["steps"].tolist() == [256, 512]
+    assert all(np.isfinite(array).all() for array in doomed.run.arrays(CHECKPOINT).values())
+
+
+def test_a_run_never_runs_custom_terms_that_were_not_named_again(job):
+    source = "from rewards import term\n@term(amount=1)\ndef mine(steps):\n    return steps.moved\n"
+    custom = job(256, term_files=[TermFile("mine.py", source)])
+    with pytest.raises(InputError, match="--terms"):
+        finish(custom._replace(term_files=()))
+    assert "return/custom" in finish(custom)
+
+
+def test_stable_retro_trains_the_same_agent(job):
+    jobs = [job(64, consoles="2", rollout="16")._replace(engine=engine) for engine in ("headless", "retro")]
+    for each in jobs:
+        finish(each)
+    assert len({(each.run.folder / POLICY).read_bytes() for each in jobs}) == 1
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
+def test_a_run_moves_between_cuda_and_the_cpu(job):
+    moving = job(40_000, consoles="16", hidden="[64]", learning_rate="0.003")
+    for device in ("cuda", "cpu"):
+        with closing(train(moving._replace(device=device))) as updates:
+            assert len(list(islice(updates, 5))) == 5
+    assert latest_rate(finish(moving._replace(device="cuda")), "wins") >= 0.95
