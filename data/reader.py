@@ -4,7 +4,8 @@ import logging
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
+from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,7 +15,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
-from data.batches import blank_rows, concatenate_rows
+from data.batches import blank_rows, concatenate_rows, slice_rows
 from data.errors import InputError
 from data.format import INFO_KEY, PARTS_SUFFIX, SCHEMA, VERSION, VERSION_KEY, from_array, parts_folder
 from data.rows import WRITE, Ending, Rows, TraceInfo
@@ -22,11 +23,12 @@ from data.rows import WRITE, Ending, Rows, TraceInfo
 SAMPLES = Path(__file__).parent / "samples"
 DEFAULT_FOLDER = Path("traces")
 UNKNOWN = "unknown"
-BATCH_ROWS = 4096
+BATCH_ROWS = 8192
 # Scoring reads none of these, and skipping them saves a third of the time.
 REPLAY_COLUMNS = ("buttons", "walk")
 
 log = logging.getLogger("triforce")
+_blank = lru_cache(2)(blank_rows)
 
 
 class Episodes(NamedTuple):
@@ -38,6 +40,7 @@ class Episodes(NamedTuple):
 
 class RowGroup(NamedTuple):
     file: Path
+    footer: pq.FileMetaData
     number: int
     start: int
     stop: int
@@ -85,10 +88,8 @@ class Trace:
         """Batches of rows, with the columns in `skip` left blank. An unfinished episode ends as `STOPPED`."""
         last_rows = self.episodes.bounds[1:] - 1
         columns = [name for name in Rows._fields if name not in skip]
-        blank = None
         for first, batch in self._batches(start, self.row_count if stop is None else stop, columns, batch_rows):
-            if blank is None or len(blank.step) != len(batch):
-                blank = blank_rows(len(batch))
+            blank = slice_rows(_blank(batch_rows), 0, len(batch))
             with _explained(self.path):
                 rows = blank._replace(**dict(zip(columns, map(from_array, batch.columns), strict=True)))
             low, high = np.searchsorted(last_rows, [first, first + len(batch)])
@@ -114,14 +115,13 @@ class Trace:
 
     def _batches(self, start: int, stop: int, columns: list[str], size: int) -> Iterator[tuple[int, pa.RecordBatch]]:
         """Each batch in the format's own types, with the number of its first row."""
-        wanted: dict[Path, list[RowGroup]] = {}
-        for group in self.groups:
-            if group.start < stop and group.stop > start:
-                wanted.setdefault(group.file, []).append(group)
-        for path, groups in wanted.items():
-            row = groups[0].start
-            with _explained(path), _open(path) as file:
-                for batch in file.iter_batches(size, [group.number for group in groups], columns, use_threads=False):
+        wanted = [group for group in self.groups if group.start < stop and group.stop > start]
+        # The last group is read by itself if only its head is wanted, so that little more than that is decoded.
+        for (path, _), run in groupby(wanted, lambda group: (group.file, group.stop > stop)):
+            groups = list(run)
+            row, numbers = groups[0].start, [group.number for group in groups]
+            with _explained(path), _open(path, groups[0].footer) as file:
+                for batch in file.iter_batches(min(size, stop - row), numbers, columns, use_threads=False):
                     first = max(row, start)
                     if first < row + len(batch):
                         yield first, _conform(batch.slice(first - row, stop - first), path)
@@ -143,7 +143,7 @@ def open_trace(path: Path | str) -> Trace:
             info = _read_info(file, part)
             for number in range(file.num_row_groups):
                 if count := file.metadata.row_group(number).num_rows:
-                    groups.append(RowGroup(part, number, row, row + count))
+                    groups.append(RowGroup(part, file.metadata, number, row, row + count))
                     row += count
     return Trace(path, info, tuple(groups))
 
@@ -189,9 +189,9 @@ def _is_run_metrics(path: Path) -> bool:
     return path.name == "metrics.parquet" and path.with_name("settings.json").exists()
 
 
-def _open(path: Path) -> pq.ParquetFile:
+def _open(path: Path, footer: pq.FileMetaData | None = None) -> pq.ParquetFile:
     # A buffered stream keeps memory flat, however large the row groups are.
-    return pq.ParquetFile(path, buffer_size=1 << 20, pre_buffer=False, page_checksum_verification=True)
+    return pq.ParquetFile(path, metadata=footer, buffer_size=1 << 16, pre_buffer=False, page_checksum_verification=True)
 
 
 @contextmanager

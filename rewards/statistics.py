@@ -74,28 +74,33 @@ def rescore(
     batch_rows: int = BATCH_ROWS,
     watcher: Watcher | None = None,
 ) -> list[Rescoring]:
-    """Score the traces under every scheme in one pass. Games are never pooled: the one with most steps comes first.
+    """Score the traces under every scheme in one pass. There is a result for each game.
 
     `watcher` sees each batch and its scores, in order if there is one worker.
     """
+    results = []
+    for members in by_game(traces):
+        whole = Totals(schemes, members[0])
+        for span in scan(members, lambda each: Totals(schemes, each, watcher), workers=workers, batch_rows=batch_rows):
+            whole.merge(span)
+        results.append(whole.finish())
+    return results
+
+
+def by_game(traces: Iterable[Trace]) -> list[list[Trace]]:
+    """Games are never pooled. The one with most rows comes first."""
     games: dict[str, list[Trace]] = {}
     for trace in traces:
         games.setdefault(trace.info.game, []).append(trace)
-    results = []
-    for game, members in games.items():
-        index_of = {trace: index for index, trace in enumerate(members)}
-        whole = _Tally(schemes, members[0], None)
-        for span in scan(members, lambda each: _Tally(schemes, each, watcher), workers=workers, batch_rows=batch_rows):
-            whole.merge(span, index_of[span.trace])
-        results.append(whole.finish(game, members))
-    return sorted(results, key=lambda result: -result.steps)
+    return sorted(games.values(), key=lambda members: -sum(trace.row_count for trace in members))
 
 
-class _Tally:
-    """Adds step by step, so that no sum depends on where the batches were cut."""
+class Totals:
+    """A tally for `scan`. It adds step by step, so that no sum depends on where the batches were cut."""
 
-    def __init__(self, schemes: Sequence[Scheme], trace: Trace, watcher: Watcher | None) -> None:
+    def __init__(self, schemes: Sequence[Scheme], trace: Trace, watcher: Watcher | None = None) -> None:
         self.schemes, self.trace, self.watcher = schemes, trace, watcher
+        self.traces = [trace]
         self.terms = [np.zeros(len(scheme.paid), TERM_TOTALS) for scheme in schemes]
         self.rules = np.zeros((len(schemes), len(RULES)), RULE_TOTALS)
         self.episodes = [np.zeros(0, EPISODE)]
@@ -103,12 +108,12 @@ class _Tally:
         # For each scheme, the episode under way: its returns so far, and the weight of its next step.
         self.running = np.zeros((len(schemes), len(RETURNS) + 1))
 
-    def add(self, steps: Transitions) -> None:
+    def add(self, steps: Transitions) -> list[Scores]:
         ends = steps.ending != 0
-        last = steps.records[ends]
+        last = steps.take(ends.nonzero()[0])
         episodes = np.zeros(len(last), EPISODE)
         for name, fact in ("episode", "episode"), ("steps", "step"), ("ending", "ending"), ("leg", "leg"):
-            episodes[name] = last[fact]
+            episodes[name] = getattr(last, fact)
         returns = np.zeros((len(self.schemes), len(last), len(RETURNS)))
         starts = steps.step == 1
         shared: SharedWork = {}
@@ -121,18 +126,23 @@ class _Tally:
         self.returns.append(returns.view(RETURNS)[:, :, 0])
         if self.watcher:
             self.watcher(self.trace, steps, batch_scores)
+        return batch_scores
 
-    def merge(self, span: "_Tally", trace_index: int) -> None:
+    def merge(self, span: "Totals") -> None:
+        """Take in the next span."""
+        if span.trace is not self.traces[-1]:
+            self.traces.append(span.trace)
         for ours, theirs in zip([*self.terms, self.rules], [*span.terms, span.rules], strict=True):
             for name in ours.dtype.names or ():
                 ours[name] += theirs[name]
         self.episodes.append(np.concatenate(span.episodes))
-        self.episodes[-1]["trace"] = trace_index
+        self.episodes[-1]["trace"] = len(self.traces) - 1
         self.returns.append(np.concatenate(span.returns, axis=1))
 
-    def finish(self, game: str, traces: list[Trace]) -> Rescoring:
+    def finish(self) -> Rescoring:
         totals = zip(self.schemes, self.terms, self.rules, np.concatenate(self.returns, axis=1), strict=True)
-        return Rescoring(game, traces, np.concatenate(self.episodes), [SchemeTotals(*each) for each in totals])
+        episodes = np.concatenate(self.episodes)
+        return Rescoring(self.trace.info.game, self.traces, episodes, [SchemeTotals(*each) for each in totals])
 
 
 @compiled

@@ -15,6 +15,7 @@ from replay.zelda.actions import Direction, Kind
 from replay.zelda.state import CAVE_BIT, ITEMS, LEVEL_SHIFT
 
 Mask = NDArray[np.bool_]
+Indices = NDArray[np.intp]
 Addresses = int | slice
 RamReader = Callable[[Addresses], NDArray[np.uint8]]
 
@@ -50,18 +51,30 @@ class Transitions(Facts):
     The RAM is read from the arrays that the batch was made from, so score it before you reuse those.
     """
 
-    def __init__(self, records: NDArray[Any], before: RamReader = _no_ram, after: RamReader = _no_ram) -> None:
+    def __init__(
+        self,
+        records: NDArray[Any],
+        before: RamReader = _no_ram,
+        after: RamReader = _no_ram,
+        rows: Indices | None = None,
+    ) -> None:
         records.flags.writeable = False  # schemes share a batch, so no term may change it
-        self.records = records
+        self._records, self._rows = records, rows
         self._before, self._after = before, after
 
     if not TYPE_CHECKING:
 
         def __getattr__(self, name: str) -> NDArray[Any]:
+            """A fact is gathered from the records on first use."""
             if name not in FACTS.fields:
                 raise AttributeError(f"Transitions have no {name!r}. {nearest(name, [*FACTS.names, *dir(self)])}")
-            values = self.__dict__[name] = self.records[name]
+            values = self._chosen(self._records[name])
+            values = self.__dict__[name] = np.ascontiguousarray(values) if values.ndim == 1 else values
+            values.flags.writeable = False
             return values
+
+    def _chosen(self, values: NDArray[Any]) -> NDArray[Any]:
+        return values if self._rows is None else values[self._rows]
 
     @classmethod
     def from_ram(
@@ -97,25 +110,27 @@ class Transitions(Facts):
         return cls(records)
 
     def __len__(self) -> int:
-        return len(self.records)
+        return len(self._records if self._rows is None else self._rows)
 
     def __repr__(self) -> str:
         return f"<Transitions: {len(self):,} steps>"
 
-    def take(self, indices: NDArray[np.intp]) -> "Transitions":
+    @property
+    def records(self) -> NDArray[Any]:
+        """Every fact, as one structured array."""
+        return self._records if self._rows is None else self._records.take(self._rows)
+
+    def take(self, indices: Indices) -> "Transitions":
         """The steps at these indices."""
-        return Transitions(
-            self.records.take(indices),
-            lambda addresses: self._before(addresses)[indices],
-            lambda addresses: self._after(addresses)[indices],
-        )
+        rows = np.asarray(indices) if self._rows is None else self._rows[indices]
+        return Transitions(self._records, self._before, self._after, rows)
 
     def before(self, addresses: Addresses) -> NDArray[np.int32]:
         """The byte at an address, or at a slice of them, before each step and after the scenario's writes."""
-        return self._before(addresses).astype(np.int32)
+        return self._chosen(self._before(addresses)).astype(np.int32)
 
     def after(self, addresses: Addresses) -> NDArray[np.int32]:
-        return self._after(addresses).astype(np.int32)
+        return self._chosen(self._after(addresses)).astype(np.int32)
 
     def held(self, item: str) -> NDArray[np.int16]:
         """How many of an item Link has, or which grade."""

@@ -78,6 +78,8 @@ def observe_enemies(before: Ram, after: Ram, step: Step) -> None:
     nearest = nearest_ahead = math.inf
     exposed_before = exposed = active_change = 0
     for slot in range(_FIRST, _END):
+        if before[at.TYPE + slot] | after[at.TYPE + slot] == 0:
+            continue
         step.enemies_before += is_enemy(before, slot)
         step.enemies += is_enemy(after, slot)
         step.wallmasters |= after[at.TYPE + slot] == Type.WALLMASTER
@@ -108,14 +110,20 @@ def observe_enemies(before: Ram, after: Ram, step: Step) -> None:
 
 
 @compiled
+def _hit_points(ram: Ram, slot: int) -> int:
+    """Until an enemy is placed, its slot holds another's."""
+    return 0 if ram[at.UNPLACED + slot] else byte(ram, at.HIT_POINTS + slot) >> 4
+
+
+@compiled
 def _weapon(before: Ram, after: Ram, slot: int, step: Step) -> int:
     """The weapon slots tell what could have hurt this enemy, and its position and wound which of those did."""
     x, y = offset(before, slot, before, 0)
     ahead, aside = _ahead_and_aside(x, y, step.direction)
     by_blade = step.kind == Kind.SWORD and -4 <= ahead <= _BLADE_REACH and aside <= _BLADE_WIDTH
-    had = byte(before, at.HIT_POINTS + slot) >> 4
+    had = _hit_points(before, slot)
     wound = had - (byte(after, at.HIT_POINTS + slot) >> 4)  # an overkill leaves none
-    if wound == _BOMB_DAMAGE or (wound <= 0 and (had > 0 or not by_blade or before[at.UNPLACED + slot] != 0)):
+    if wound == _BOMB_DAMAGE or (wound <= 0 and (had > 0 or not by_blade)):
         for bomb in (at.FIRST_BOMB_SLOT, at.SECOND_BOMB_SLOT):
             was, now = before[at.STATE + bomb], after[at.STATE + bomb]
             blast = was == _BOMB_BLAST or now == _BOMB_BLAST or (was == _BOMB_FUSE and now == _BOMB_SMOKE)
@@ -141,12 +149,11 @@ def observe_hits(before: Ram, after: Ram, step: Step) -> None:
         if not is_enemy(before, slot) or is_dying(before, slot):
             continue
         was, now = before[at.TYPE + slot], after[at.TYPE + slot]
-        had = byte(before, at.HIT_POINTS + slot) >> 4
+        had = _hit_points(before, slot)
         removed = 0
         if now == was:
             killed = is_dying(after, slot)
-            if before[at.UNPLACED + slot] == 0:
-                removed = had - (byte(after, at.HIT_POINTS + slot) >> 4)
+            removed = had - (byte(after, at.HIT_POINTS + slot) >> 4)
         elif now == Type.DEAD_SEGMENT:
             killed = True
         else:

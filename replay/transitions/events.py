@@ -58,6 +58,24 @@ def _was_captured(before: Ram, origin: int, destination: int) -> bool:
 
 
 @compiled
+def count_items(ram: Ram, inventory: NDArray[np.int16]) -> None:
+    for item in range(_ITEM_COUNT):
+        inventory[item] = item_value(ram, item)
+
+
+@compiled
+def _observe_items(before: Ram, after: Ram, step: Step) -> None:
+    touched = 0
+    for address in range(at.SWORD, at.RUPEES_TO_SUBTRACT + 1):
+        touched |= before[address] ^ after[address]
+    if touched:
+        for item in range(_ITEM_COUNT):
+            step.change[item] = item_value(after, item) - step.inventory[item]
+            step.inventory[item] += step.change[item]
+            step.inventory_changed |= step.change[item] != 0
+
+
+@compiled
 def _observe_drops(before: Ram, after: Ram, step: Step) -> int:
     """Returns how much the drops that Link picked up could heal."""
     offered = 0
@@ -96,18 +114,14 @@ def _observe_health(before: Ram, after: Ram, offered: int, step: Step) -> None:
 
 @compiled
 def observe(before: Ram, after: Ram, step: Step) -> None:
-    """Fill in a zeroed record whose action is set."""
+    """Fill in a record that holds only the action, and the inventory before the step."""
     origin = place(before)
     destination = origin if after[at.MODE] == Mode.DYING else place(after)  # dying hides that he is in a cave
     step.place_before, step.place = origin, destination
     step.x_before, step.y_before, step.x, step.y = before[at.X], before[at.Y], after[at.X], after[at.Y]
     step.moved = origin != destination or step.x != step.x_before or step.y != step.y_before
     step.on_edge_before, step.on_edge = _on_edge(before), _on_edge(after)
-    for item in range(_ITEM_COUNT):
-        value = item_value(after, item)
-        step.inventory[item] = value
-        step.change[item] = value - item_value(before, item)
-        step.inventory_changed |= step.change[item] != 0
+    _observe_items(before, after, step)
     observe_enemies(before, after, step)
     offered = 0
     if origin == destination:
@@ -121,4 +135,5 @@ def observe(before: Ram, after: Ram, step: Step) -> None:
 @compiled
 def observe_pairs(before: NDArray[np.uint8], after: NDArray[np.uint8], steps: NDArray[Any]) -> None:
     for row in range(len(steps)):
+        count_items(before[row], steps[row].inventory)
         observe(before[row], after[row], steps[row])

@@ -92,6 +92,6 @@ class Facts:
     collected: PerItem  # `change`, summed over the episode so far
 
 
-FACTS: Final = np.dtype(
-    [(name, hint.__metadata__[0]) for name, hint in get_type_hints(Facts, include_extras=True).items()], align=True
-)
+_FIELDS = [(name, hint.__metadata__[0]) for name, hint in get_type_hints(Facts, include_extras=True).items()]
+# Smallest first, so that the facts which most terms read share a few cache lines.
+FACTS: Final = np.dtype(sorted(_FIELDS, key=lambda field: np.dtype(field[1]).itemsize), align=True)

@@ -18,7 +18,7 @@ MAX_WORKERS = 16  # by default: past this, threads only add memory
 
 
 class Tally(Protocol):
-    def add(self, steps: Transitions) -> None:
+    def add(self, steps: Transitions) -> object:
         """Take the next steps of a run of whole episodes. A batch is never empty, and may end mid-episode."""
 
 

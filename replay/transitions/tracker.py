@@ -3,6 +3,7 @@
 from typing import Any, Final
 
 import numpy as np
+import pyarrow as pa
 from numpy.typing import ArrayLike, NDArray
 
 from data.errors import InputError
@@ -10,8 +11,9 @@ from data.rows import NO_DISTANCE, RAM_SIZE, WRITE, Rows
 from replay.compiled import compiled
 from replay.transitions.batch import Addresses, Transitions, frozen
 from replay.transitions.combat import tile
-from replay.transitions.events import DOOR_TILES, observe
+from replay.transitions.events import DOOR_TILES, count_items, observe
 from replay.transitions.facts import FACTS, Step
+from replay.transitions.prefetch import prefetch
 from replay.zelda.actions import Kind, Objective
 from replay.zelda.state import ITEMS, LEVEL_SHIFT, Ram, place
 
@@ -28,6 +30,7 @@ _HISTORY: Final = np.dtype(
         ("distance", "i4"),
         ("held_distance", "i4"),
         ("doors", "u1", 4),
+        ("inventory", "i2", _ITEM_COUNT),
         ("collected", "i2", _ITEM_COUNT),
         ("visited", "u1", _PLACES // 8),  # a bit each
         ("tile_visits", "i4", 32 * 32),
@@ -70,7 +73,7 @@ class Tracker:
             raise ValueError(f"{count} rows, but RAM of shape {ram.shape} and {len(offsets) - 1} writes")
 
         after = np.flatnonzero(rows.step)
-        steps = np.zeros(len(after), FACTS)
+        steps = _zeroed_facts(len(after))
         # The RAM before a step is usually an earlier row. If not, it is a copy, whose index is stored inverted.
         before = np.empty(len(after), np.int64)
         copies = np.empty((min(count, len(self._ram) + (offsets[-1] - offsets[0]) // _WRITE_SIZE), RAM_SIZE), np.uint8)
@@ -89,6 +92,13 @@ class Tracker:
         return Transitions(steps, read_before, lambda addresses: ram[after, addresses])
 
 
+def _zeroed_facts(count: int) -> NDArray[Any]:
+    """From Arrow's pool: the C library hands blocks this large back to the system, and faults them in again."""
+    memory = np.frombuffer(pa.allocate_buffer(count * FACTS.itemsize), np.uint8)
+    memory.fill(0)
+    return memory.view(FACTS)
+
+
 @compiled
 def _visit(history: History, where: int) -> bool:
     """Mark a place, and say whether it was marked already."""
@@ -101,6 +111,7 @@ def _visit(history: History, where: int) -> bool:
 @compiled
 def _begin(history: History, ram: Ram) -> None:
     history.held_distance = 0
+    count_items(ram, history.inventory)
     history.collected.fill(0)
     history.visited.fill(0)
     history.tile_visits.fill(0)
@@ -118,8 +129,11 @@ def _remember(history: History, row: Any, after: Ram, step: Step) -> None:
     step.on_route = row.on_route
     if row.on_route:
         step.visited = _visit(history, step.place)
+    if step.inventory_changed:
+        for item in range(_ITEM_COUNT):
+            history.inventory[item] = step.inventory[item]
+            history.collected[item] += step.change[item]
     for item in range(_ITEM_COUNT):
-        history.collected[item] += step.change[item]
         step.collected[item] = history.collected[item]
 
     x, y = tile(after, 0)
@@ -155,6 +169,7 @@ def _advance(
     """Returns the first row that does not follow on in its lane, or -1."""
     done = copied = 0
     for index in range(len(rows)):
+        prefetch(ram[min(index + 2, len(rows) - 1)])
         row, lane = rows[index], lanes[index]
         if not 0 <= lane < len(histories) or row.step not in (0, np.int64(histories[lane].step) + 1):
             return index
@@ -176,6 +191,9 @@ def _advance(
                         copies[copied, address] = writes[write + 2]
                 previous, before[done] = copies[copied], ~copied
                 copied += 1
+                count_items(previous, history.inventory)
+            for item in range(_ITEM_COUNT):
+                step.inventory[item] = history.inventory[item]
             observe(previous, after, step)
             _remember(history, row, after, step)
             done += 1

@@ -4,6 +4,7 @@ import numpy as np
 from msgspec import Meta
 
 from replay.transitions import Transitions, Weapon
+from rewards.terms.equipment import inventory_changed
 from rewards.terms.term import Values, term
 
 Per = Literal["step", "enemy", "hit-point", "kill"]
@@ -64,7 +65,7 @@ def reward_block_projectile(steps: Transitions) -> Values:
     return steps.is_move & steps.blocked
 
 
-@term("combat")
+@term("combat", when=inventory_changed)
 def penalty_bomb_miss(steps: Transitions) -> Values:
     """A bomb was used, whether it hits or not."""
     return steps.gained("bombs") < 0

@@ -12,7 +12,7 @@ INVENTORY_POTENTIAL = "shaping-inventory"
 _PER_PICKUP = {"rupees": 5, "bombs": 4}
 
 
-def _changed(steps: Transitions) -> Values:
+def inventory_changed(steps: Transitions) -> Values:
     return steps.inventory_changed
 
 
@@ -21,13 +21,13 @@ def _gained(item: str) -> Term:
         return steps.gained(item) > 0 if full_at == 1 else np.clip(steps.gained(item) / full_at, 0, 1)
 
     gained.__doc__ = "Link got one, more, or a better one."
-    return Term(f"reward-gained-{item}", "equipment", gained, when=_changed)
+    return Term(f"reward-gained-{item}", "equipment", gained, when=inventory_changed)
 
 
 GAINED = [_gained(item) for item in ITEMS]
 
 
-@term("equipment", when=_changed)
+@term("equipment", when=inventory_changed)
 def reward_used_key(steps: Transitions) -> Values:
     """A key was spent."""
     return steps.gained("keys") < 0

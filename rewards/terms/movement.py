@@ -1,5 +1,3 @@
-import numpy as np
-
 from data.rows import NO_DISTANCE
 from replay.transitions import Transitions
 from rewards.terms.term import Values, term
@@ -11,7 +9,7 @@ def _walking(steps: Transitions) -> Values:
 
 
 def _measured(steps: Transitions) -> Values:
-    return steps.moved & steps.has_distances & (np.minimum(steps.distance_before, steps.distance) != NO_DISTANCE)
+    return steps.moved & steps.has_distances & (steps.distance_before != NO_DISTANCE) & (steps.distance != NO_DISTANCE)
 
 
 @term("movement", when=_walking)
