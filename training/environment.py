@@ -124,19 +124,9 @@ class TriforceVectorEnv(VectorEnv):
             )
         observations = np.empty((self.num_envs, OBSERVATION_SIZE), np.float32)
 
-        def advance(players: Players, ours: slice) -> tuple[Rows, NDArray[np.int32]]:
-            over, wanted = self._over[ours], actions[ours].astype(np.int8)
-            wanted[~players.allowed[np.arange(players.size), wanted]] = WAIT_ACTION
-            wanted[over] = NO_ACTION
-            players.step(wanted)
-            for console in np.flatnonzero(over).tolist():
-                players.begin(console, int(self._episodes[ours][console]))
-            observe(players, observations[ours])
-            rows, consoles = players.take_rows()
-            return rows, consoles + ours.start
-
-        others = [self._pool.submit(advance, *shard) for shard in self._shards[1:]]
-        pieces, lanes = zip(advance(*self._shards[0]), *(other.result() for other in others), strict=True)
+        others = [self._pool.submit(self._advance, *shard, actions, observations) for shard in self._shards[1:]]
+        first = self._advance(*self._shards[0], actions, observations)
+        pieces, lanes = zip(first, *(other.result() for other in others), strict=True)
         rows, consoles = (concatenate_rows(pieces), np.concatenate(lanes)) if others else (pieces[0], lanes[0])
         if self._recorder:
             self._recorder.add(rows, bool(self._over.all()))
@@ -148,6 +138,19 @@ class TriforceVectorEnv(VectorEnv):
         self._episodes[self._over] += self.num_envs
         self._over = endings != Ending.NONE
         return observations, endings, paid[0], dict(zip(scores.terms, paid[1:], strict=True))
+
+    def _advance(
+        self, players: Players, ours: slice, actions: NDArray[Any], observations: Observations
+    ) -> tuple[Rows, NDArray[np.int32]]:
+        over, wanted = self._over[ours], actions[ours].astype(np.int8)
+        wanted[~players.allowed[np.arange(players.size), wanted]] = WAIT_ACTION
+        wanted[over] = NO_ACTION
+        players.step(wanted)
+        for console in over.nonzero()[0].tolist():
+            players.begin(console, int(self._episodes[ours][console]))
+        observe(players, observations[ours])
+        rows, consoles = players.take_rows()
+        return rows, consoles + ours.start
 
     def action_masks(self) -> Flags:
         return np.concatenate([players.allowed for players, _ in self._shards])

@@ -32,7 +32,7 @@ def print_comparisons(comparisons: "list[Comparison]") -> None:
 
 
 def percent(share: float | None) -> str:
-    return "-" if share is None else f"{share:.0%}"
+    return "-" if share is None else f"{share:z.0%}"
 
 
 def short_count(count: float) -> str:
@@ -92,7 +92,7 @@ def _differences(differences: "list[Difference]") -> Table:
         cells = []
         for name in difference.measures:
             change, noise = difference.measures[name].value, difference.within_noise[name]
-            signed = "+" * (change >= 0) + (short_count if name == "steps_to_half" else percent)(change)
+            signed = "+" * (change > 0) + (short_count if name == "steps_to_half" else percent)(change)
             cells.append(
                 Text(signed + {True: " noise", None: " ?", False: ""}[noise], "bold" if noise is False else "dim")
             )
