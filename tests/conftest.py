@@ -58,3 +58,34 @@ def zelda(zelda_rom):
 @pytest.fixture(scope="session", params=["practice", "zelda"])
 def game(request):
     return request.getfixturevalue(request.param)
+
+
+@pytest.fixture(scope="session")
+def sample_traces():
+    from data.reader import SAMPLES, find_traces
+
+    return find_traces([SAMPLES])
+
+
+@pytest.fixture(scope="session")
+def sample_rows(sample_traces):
+    """Every row of the bundled samples, with the episodes numbered from 0."""
+    from data.batches import concatenate_rows
+
+    rows = concatenate_rows([rows for trace in sample_traces for rows in trace.rows()])
+    return rows._replace(episode=(rows.step == 0).cumsum() - 1)
+
+
+@pytest.fixture
+def write_trace(tmp_path, sample_traces):
+    """Writes rows as a trace in the test's folder. Keywords change its metadata."""
+    from msgspec.structs import replace
+
+    from data.writer import TraceWriter
+
+    def write(rows, name="trace.parquet", **info):
+        with TraceWriter(tmp_path / name, replace(sample_traces[0].info, **info)) as writer:
+            writer.write(rows)
+        return writer.path
+
+    return write
