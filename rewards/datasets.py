@@ -67,7 +67,8 @@ def write_minari(traces: Sequence[Trace], scheme: Scheme, dataset_id: str) -> tu
                 rewards=scheme.score(Tracker().advance(rows)).total,
                 terminations=rows.terminated[1:],
                 truncations=rows.truncated[1:],
-                infos={"objective": rows.objective, "distance": rows.distance},
+                # As columns, since Minari cannot read back an info of one dimension.
+                infos={"objective": rows.objective[:, None], "distance": rows.distance[:, None]},
             )
 
     try:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from data.batches import concatenate_rows
 from data.errors import InputError
 from data.rows import Ending, Rows, TraceInfo
 from replay.console.local import LocalEngine
@@ -69,16 +70,18 @@ def movie_rows(
         status, episode = players.status[0], 0
         while projector.skip_to_play():
             players.begin_here(0, episode)
+            rows = _take(players)  # held back, since only a later step shows that an episode goes on
             with suppress(_LeftPlay):
                 while not (status["ending"] or projector.is_over):
                     status["home"] = status["place"]  # with no route, he cannot stray
                     cutter.step()
-                    if status["step"] % _STEPS_PER_PIECE == 0 and not status["ending"]:
+                    if status["step"] % _STEPS_PER_PIECE == 0:
                         on_progress(projector.position)
-                        yield _take(players)
-            rows = _take(players)
+                        yield rows
+                        rows = _take(players)
             if status["step"]:
-                rows.ending[-1:] = status["ending"] or Ending.STOPPED
+                rows = concatenate_rows([rows, _take(players)])
+                rows.ending[-1] = status["ending"] or Ending.STOPPED
                 episode += 1
                 yield rows
     if not episode:

@@ -1,8 +1,11 @@
 """Steps through a trace's episodes by the keyboard."""
 
+import os
 import re
+import sys
+import termios
+import tty
 
-import typer
 from rich.console import Group
 from rich.live import Live
 from rich.text import Text
@@ -41,15 +44,17 @@ class Session:
         self._message, self._helping = "", False
 
     def run(self) -> None:
-        with Live(self.screen(), console=results, screen=True, auto_refresh=False) as live:
-            while True:
-                try:
-                    keys = _KEY.findall(typer.getchar())  # a held key arrives several at a time
-                except EOFError:
-                    return
-                if not all(map(self.press, keys)):
-                    return
-                live.update(self.screen(), refresh=True)
+        # For the whole session, or keys pressed while it draws would be echoed and lost.
+        keyboard = sys.stdin.fileno()
+        usual = termios.tcgetattr(keyboard)
+        tty.setcbreak(keyboard)
+        try:
+            with Live(self.screen(), console=results, screen=True, auto_refresh=False) as live:
+                live.refresh()
+                while (typed := os.read(keyboard, 1024)) and all(map(self.press, _KEY.findall(os.fsdecode(typed)))):
+                    live.update(self.screen(), refresh=True)
+        finally:
+            termios.tcsetattr(keyboard, termios.TCSAFLUSH, usual)
 
     def screen(self) -> Group:
         if self._helping:

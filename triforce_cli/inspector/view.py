@@ -11,7 +11,7 @@ from replay.scene import Scene, read_scene
 from triforce_cli.inspector.episode import ScoredEpisode
 from triforce_cli.tables import new_table
 
-LEGEND = "^v<> Link  E enemy  e hidden or dying  * shot  $ item  S stairs  L locked  = shut"
+LEGEND = "^v<> Link  E enemy  e inactive  * shot  $ item  S stairs  L locked  = shutter"
 _SIGHTS = {
     "enemy": ("E", "bold white on red"),
     "dormant": ("e", "red"),
@@ -23,7 +23,7 @@ _SIGHTS = {
 }
 _LINK = "^v><"  # by Direction
 _BANDS = ("cyan", "blue")  # each ten tiles from the objective
-_WIDE = 120  # columns from which each tile gets two
+_FIGURE_WIDTH, _LEAST_NAME_WIDTH, _NAME_WIDTH = 8, 20, 30
 
 
 def step_view(episode: ScoredEpisode, step: int, width: int) -> Group:
@@ -39,11 +39,14 @@ def step_view(episode: ScoredEpisode, step: int, width: int) -> Group:
         f"{facts['action']} ({facts['frames']} frames)" if step else "the starting state",
     ]
     right = Group(Text("\n".join(about)), Text(", ".join(facts["events"]), "bold yellow"), _terms(facts["schemes"]))
-    tile = 2 if width >= _WIDE else 1
+    heading = Text.assemble(title, (f"  {printable(episode.trace.name)}", "dim"), no_wrap=True, overflow="ellipsis")
+    spare = width - _FIGURE_WIDTH * len(episode.schemes)
+    if spare < GRID_COLUMNS + _LEAST_NAME_WIDTH:
+        return Group(heading, right, room_map(scene))
+    tile = 2 if spare > 2 * GRID_COLUMNS + _NAME_WIDTH else 1
     body = Table.grid(padding=(0, 1, 0, 0))
     body.add_column(width=tile * GRID_COLUMNS)
     body.add_row(room_map(scene, tile), right)
-    heading = Text.assemble(title, (f"  {printable(episode.trace.name)}", "dim"), no_wrap=True, overflow="ellipsis")
     return Group(heading, body)
 
 

@@ -88,7 +88,7 @@ class Overlay:
         lines: list[Line] = [[(_fit(self._title, _COLUMNS - 2 - len(where)), _PLAIN), (where, _DIM)]]
         room = (_LINES - 2) // len(self._accounts)
         for account in self._accounts:
-            block: list[Line] = [[], [(f"{_fit(account.name, 28)}return{_figure(account.total, 12)}", _HEADING)]]
+            block: list[Line] = [[], [(_fit(account.name, 34) + _figure(account.total, 12), _HEADING)]]
             recent = sorted(account.latest, key=lambda name: -account.latest[name][0])[: room - len(block)]
             for name in sorted(recent):
                 step, value = account.latest[name]
@@ -97,6 +97,7 @@ class Overlay:
                 last = _figure(value, 8) if is_lit else " " * 8
                 block.append([(_fit(name, 30) + last, ink), (_figure(account.sums[name], 8), _PLAIN)])
             lines += block + [[]] * (room - len(block))
+        lines[1] = [(f"{'just now':>38}{'so far':>8}", _DIM)]
         return [*lines, *[[]] * (_LINES - 1 - len(lines)), [(self._message, _HEADING)]]
 
 

@@ -2,10 +2,12 @@
 
 import os
 import time
+import warnings
 from collections.abc import Generator, Sequence
 from contextlib import closing
 from typing import Any
 
+from data.batches import blank_rows
 from data.errors import InputError
 from data.extras import import_extra
 from data.format import ENDING_NAMES
@@ -73,6 +75,8 @@ class Window:
         self._pads: list[Any] = []
         self._result, self._due = "", 0.0
         self._surface: Any = None
+        # Scoring compiles on first use, which must not happen in the middle of play.
+        Tracker().advance(blank_rows(1))
         pygame.display.init()
         # With no display, SDL settles for one that nobody can see.
         if pygame.display.get_driver() in ("offscreen", "dummy") and "SDL_VIDEODRIVER" not in os.environ:
@@ -83,7 +87,8 @@ class Window:
     def get_ready(self, screen: Pixels) -> None:
         if self._surface is None:  # not sooner, since a window left waiting for the compiler looks hung
             pygame.display.set_caption("Triforce")
-            self._surface = pygame.display.set_mode(SIZE, pygame.SCALED | pygame.RESIZABLE)
+            with warnings.catch_warnings(action="ignore"):  # "no fast renderer": a slow one is fast enough
+                self._surface = pygame.display.set_mode(SIZE, pygame.SCALED | pygame.RESIZABLE)
         self.overlay.announce(f"{self._result}Press a button to play.")
         soonest = time.monotonic() + (_RESULT_SECONDS if self._result else 0)
         while not (self.has_left or (self._tapped and time.monotonic() > soonest)):
