@@ -1,6 +1,7 @@
 """Finds traces, checks them, and streams their rows."""
 
 import logging
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -27,7 +28,10 @@ BATCH_ROWS = 8192
 # Scoring reads none of these, and skipping them saves a third of the time.
 REPLAY_COLUMNS = ("buttons", "walk")
 
+Flags = NDArray[np.bool_]
+
 log = logging.getLogger("triforce")
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 _blank = lru_cache(2)(blank_rows)
 
 
@@ -87,13 +91,16 @@ class Trace:
     ) -> Iterator[Rows]:
         """Batches of rows, with the columns in `skip` left blank. An unfinished episode ends as `STOPPED`."""
         last_rows = self.episodes.bounds[1:] - 1
-        columns = [name for name in Rows._fields if name not in skip]
+        columns = [name for name in SCHEMA.names if name not in skip]
         for first, batch in self._batches(start, self.row_count if stop is None else stop, columns, batch_rows):
-            blank = slice_rows(_blank(batch_rows), 0, len(batch))
             with _explained(self.path):
-                rows = blank._replace(**dict(zip(columns, map(from_array, batch.columns), strict=True)))
+                values = dict(zip(columns, map(from_array, batch.columns), strict=True))
+            flags = values.pop("terminated"), values.pop("truncated")
+            rows = slice_rows(_blank(batch_rows), 0, len(batch))._replace(**values)
             low, high = np.searchsorted(last_rows, [first, first + len(batch)])
-            self._finish_episodes(rows, last_rows[low:high] - first)
+            self._settle_endings(rows, *flags, last_rows[low:high] - first)
+            if len(rows.writes.values) and (np.diff(rows.writes.offsets) % WRITE.itemsize).any():
+                raise InputError(f"{self.path}: its `writes` column is damaged: each write must be three bytes.")
             yield rows
 
     def episode(self, number: int) -> Rows:
@@ -104,14 +111,23 @@ class Trace:
         held = f"Its episodes run from {numbers.min()} to {numbers.max()}." if len(numbers) else "It is empty."
         raise InputError(f"{self.name} has no episode {number}. {held}")
 
-    def _finish_episodes(self, rows: Rows, last_rows: NDArray[np.int64]) -> None:
-        endings = rows.ending[last_rows]
-        if np.count_nonzero(rows.ending) > np.count_nonzero(endings):
-            row = np.setdiff1d(np.flatnonzero(rows.ending), last_rows)[0]
-            raise InputError(f"{self.path}: episode {rows.episode[row]} goes on after ending at step {rows.step[row]}.")
-        if ((rows.writes.offsets - rows.writes.offsets[0]) % WRITE.itemsize).any():
-            raise InputError(f"{self.path}: its `writes` column is damaged: each write must be three bytes.")
-        rows.ending[last_rows[endings == Ending.NONE]] = Ending.STOPPED
+    def _settle_endings(self, rows: Rows, terminated: Flags, truncated: Flags, last_rows: NDArray[np.int64]) -> None:
+        """The two flags decide whether an episode ended, and `ending` says why."""
+        ended = terminated | truncated
+        rows.ending[~ended] = Ending.NONE
+        # A recording that is cut off leaves only its last episode unfinished.
+        cut = last_rows[~ended[last_rows]]
+        cut = cut[rows.episode[cut] != self.episodes.number.max()] if len(cut) else cut
+        ended[last_rows] = False
+        rows.ending[last_rows[rows.ending[last_rows] == Ending.NONE]] = Ending.STOPPED
+        for wrong, problem in (
+            (cut, "stops with no ending, so rows are missing"),
+            (np.flatnonzero(ended), "goes on, though it is terminated or truncated"),
+            (np.flatnonzero(rows.terminated != terminated), "has an `ending` that disagrees with `terminated`"),
+        ):
+            for row in wrong[:1]:
+                where = f"{self.path}: at step {rows.step[row]}, episode {rows.episode[row]}"
+                raise InputError(f"{where} {problem}. Keep whole episodes, as they were recorded.")
 
     def _batches(self, start: int, stop: int, columns: list[str], size: int) -> Iterator[tuple[int, pa.RecordBatch]]:
         """Each batch in the format's own types, with the number of its first row."""
@@ -160,6 +176,8 @@ def find_traces(sources: Iterable[Path | str] = ()) -> list[Trace]:
 def _resolve(source: Path) -> list[Path]:
     if source == Path("samples") and not _inside(source):
         source = SAMPLES
+    elif source.parent == Path("samples") and not source.exists() and (SAMPLES / source.name).exists():
+        source = SAMPLES / source.name
     if not source.exists():
         if parts_folder(source).is_dir():
             return [parts_folder(source)]
@@ -207,14 +225,17 @@ def _explained(path: Path) -> Iterator[None]:
 def _read_info(file: pq.ParquetFile, path: Path) -> TraceInfo:
     metadata = file.metadata.metadata or {}
     if (version := int(metadata.get(VERSION_KEY, VERSION))) > VERSION:
-        raise InputError(f"{path} is in trace format {version}, and this release reads up to {VERSION}. Upgrade it.")
+        raise InputError(f"{path} is in trace format {version}, and this release reads up to {VERSION}. Upgrade.")
     names = file.schema_arrow.names
-    if missing := [name for name in Rows._fields if name not in names]:
+    if missing := [name for name in SCHEMA.names if name not in names]:
         if "ram" in missing and VERSION_KEY not in metadata:
             raise InputError(f"{path} is Parquet, but not a trace: it has no `ram` column. Move it, or name traces.")
         raise InputError(f"{path} lacks the trace columns {', '.join(missing)}. Save it again with all its columns.")
     if INFO_KEY in metadata:
-        return msgspec.json.decode(metadata[INFO_KEY], type=TraceInfo)
+        info = msgspec.json.decode(metadata[INFO_KEY], type=TraceInfo)
+        labels = {name: getattr(info, name) for name in ("game", "scenario_name", "policy")}
+        # Labels go to terminals, which obey control characters.
+        return msgspec.structs.replace(info, **{name: _CONTROL.sub("?", text) for name, text in labels.items()})
     log.info(f"{path} was saved without its metadata, so its game and scenario are unknown. It scores the same.")
     return TraceInfo(game=UNKNOWN, rom_sha1="", scenario_name=UNKNOWN, scenario={}, policy=UNKNOWN, seed=0)
 

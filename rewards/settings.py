@@ -40,7 +40,7 @@ class Settings(msgspec.Struct, frozen=True):
 def extend(base: Plain, changes: Mapping[str, Any], terms: Mapping[str, Term], source: str) -> Plain:
     """`base` with `changes` laid over it and checked. Tables are merged, but for `heads`, which is replaced."""
     if isinstance(version := changes.get("version"), int) and version > VERSION:
-        raise InputError(f"{source} is in scheme format {version}, and this release reads up to {VERSION}. Upgrade it.")
+        raise InputError(f"{source} is in scheme format {version}, and this release reads up to {VERSION}. Upgrade.")
     for key in changes.keys() - {*Settings.__struct_fields__}:
         closest = nearest(key, ["extends", *Settings.__struct_fields__])
         cure = "Put it under [terms]." if key in terms else closest

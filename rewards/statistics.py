@@ -17,7 +17,8 @@ from rewards.scores import Reals, Scores
 # `trace` indexes `Rescoring.traces`, and `leg` is how far along the route the episode ended.
 EPISODE: Final = np.dtype([("trace", "i4"), ("episode", "i8"), ("steps", "i4"), ("ending", "u1"), ("leg", "i2")])
 # The first two leave the potentials out, and the last two hold only those.
-RETURNS: Final = np.dtype([(name, "f8") for name in ("plain", "discounted", "shaping", "discounted_shaping")])
+RETURN_KINDS: Final = ("plain", "discounted", "shaping", "discounted_shaping")
+RETURNS: Final = np.dtype([(name, "f8") for name in RETURN_KINDS])
 # `fired` and `raw` are before stripping, and `count` and `sum` after it.
 TERM_TOTALS: Final = np.dtype([("fired", "i8"), ("raw", "f8"), ("count", "i8"), ("sum", "f8")])
 # How many steps a rule changed, and what it added to their rewards.
@@ -106,7 +107,7 @@ class Totals:
         self.episodes = [np.zeros(0, EPISODE)]
         self.returns = [np.zeros((len(schemes), 0), RETURNS)]
         # For each scheme, the episode under way: its returns so far, and the weight of its next step.
-        self.running = np.zeros((len(schemes), len(RETURNS) + 1))
+        self.running = np.zeros((len(schemes), len(RETURN_KINDS) + 1))
 
     def add(self, steps: Transitions) -> list[Scores]:
         ends = steps.ending != 0
@@ -114,7 +115,7 @@ class Totals:
         episodes = np.zeros(len(last), EPISODE)
         for name, fact in ("episode", "episode"), ("steps", "step"), ("ending", "ending"), ("leg", "leg"):
             episodes[name] = getattr(last, fact)
-        returns = np.zeros((len(self.schemes), len(last), len(RETURNS)))
+        returns = np.zeros((len(self.schemes), len(last), len(RETURN_KINDS)))
         starts = steps.step == 1
         shared: SharedWork = {}
         batch_scores = [scheme.score(steps, shared) for scheme in self.schemes]

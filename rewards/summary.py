@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from rewards.scheme import Scheme
 from rewards.settings import Plain
-from rewards.statistics import RETURNS, RULES, Rescoring, SchemeTotals
+from rewards.statistics import RETURN_KINDS, RULES, Rescoring, SchemeTotals
 from rewards.variants import Variant
 
 
@@ -56,8 +56,7 @@ def _spread(values: NDArray[np.float64]) -> Plain:
 def _returns(totals: SchemeTotals, among: NDArray[np.bool_], won: NDArray[np.bool_]) -> Plain:
     groups = {"all": among, "wins": among & won, "losses": among & ~won}
     return {
-        group: {"episodes": int(chosen.sum())}
-        | {name: _spread(totals.returns[name][chosen]) for name in RETURNS.names or ()}
+        group: {"episodes": int(chosen.sum())} | {name: _spread(totals.returns[name][chosen]) for name in RETURN_KINDS}
         for group, chosen in groups.items()
     }
 

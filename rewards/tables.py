@@ -17,7 +17,7 @@ from replay.transitions import Transitions, read_transitions
 from rewards.scheme import Scheme, SharedWork
 from rewards.schemes import load_schemes
 from rewards.scores import Scores
-from rewards.statistics import RETURNS, Watcher, rescore
+from rewards.statistics import RETURN_KINDS, Watcher, rescore
 from rewards.terms.catalogue import STEP_COLUMNS
 
 Traces = str | Path | Iterable[str | Path]
@@ -60,7 +60,7 @@ def score_episodes(traces: Traces = (), schemes: Schemes = "flat", *, workers: i
         columns |= {name: episodes[name].copy() for name in ("episode", "steps", "leg")}
         columns |= {"ending": pa.array(ENDING_NAMES).take(episodes["ending"].copy()), "won": result.won}
         for totals in result.schemes:
-            returns = {name: totals.returns[name] for name in RETURNS.names or ()}
+            returns = {name: totals.returns[name] for name in RETURN_KINDS}
             tables.append(pa.table({**columns, "scheme": pa.repeat(totals.scheme.name, len(episodes)), **returns}))
     return pa.concat_tables(tables)
 

@@ -1,5 +1,6 @@
 """Loads schemes. Each TOML file in this folder is a built-in one."""
 
+import logging
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -9,7 +10,7 @@ from data.documents import read_toml
 from data.errors import InputError, nearest
 from rewards.scheme import Scheme
 from rewards.settings import Plain, extend
-from rewards.terms.catalogue import TermFile, catalogue
+from rewards.terms.catalogue import BUILT_IN, TermFile, catalogue
 from rewards.terms.term import Term
 
 FOLDER = Path(__file__).parent
@@ -20,6 +21,8 @@ _ORDER = ("flat", "scaled", "pbrs", "hybrid", "sparse")
 BUILT_IN_SCHEMES = (*_ORDER, *sorted({file.stem for file in FOLDER.glob("*.toml")} - {*_ORDER}))
 
 CustomTerms = Iterable[Path | str | TermFile | Term]
+
+log = logging.getLogger("triforce")
 
 
 def load_scheme(
@@ -36,7 +39,11 @@ def load_scheme(
         custom = [TermFile.read(each) if isinstance(each, str | Path) else each for each in term_files]
         path = _locate(name_or_file, Path(), "")
         scheme = Scheme(path.stem, _resolve(path, catalogue(custom), []), custom)
-    return scheme.with_overrides(overrides) if overrides else scheme
+    scheme = scheme.with_overrides(overrides) if overrides else scheme
+    for term, amount, _ in scheme.paid:
+        if term.name.startswith("reward-" if amount < 0 else "penalty-") and term.name in BUILT_IN:
+            log.info(f"In {scheme.name}, {term.name} is {amount:+g}. Amounts are signed: was {-amount:+g} meant?")
+    return scheme
 
 
 def load_schemes(

@@ -1,9 +1,10 @@
 """Gathers the built-in terms and those in users' own files."""
 
+import inspect
 import linecache
 import sys
 import traceback
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import cache, wraps
 from pathlib import Path
@@ -17,10 +18,11 @@ from data.documents import read_text
 from data.errors import InputError
 from replay.transitions import Transitions
 from rewards.terms import combat, equipment, health, location, movement, wallmaster
-from rewards.terms.term import Term
+from rewards.terms.term import Term, TermFunction, Values
 
 # The columns that lie beside the terms' own in a table of steps.
 STEP_COLUMNS = ("trace", "scheme", "episode", "step", "reward", "potential", "terminated", "truncated")
+MAX_VALUE = 1e15
 
 
 class TermFile(msgspec.Struct, frozen=True):
@@ -52,7 +54,8 @@ def catalogue(custom: Iterable[TermFile | Term] = ()) -> dict[str, Term]:
     for source in dict.fromkeys(custom):
         for each in _run(source) if isinstance(source, TermFile) else [_guarded(source)]:
             if each.name in (*terms, *STEP_COLUMNS, equipment.INVENTORY_POTENTIAL) or "." in each.name:
-                raise InputError(f"The name {each.name!r} is taken, or holds a dot. Give your term another.")
+                file = inspect.unwrap(each.function).__code__.co_filename
+                raise InputError(f"{file}: the name {each.name!r} is taken, or holds a dot. Give your term another.")
             terms[each.name] = each
     return terms
 
@@ -82,21 +85,26 @@ def _failure(file: str, error: Exception) -> InputError:
 
 def _guarded(custom: Term) -> Term:
     """The same term, with its mistakes reported as the user's."""
-    function: Callable[..., Any] = custom.function
+    function = _checked(custom.function, custom.name, (2,) if custom.is_potential else ())
+    return replace(custom, function=function, when=custom.when and _checked(custom.when, f"{custom.name}'s `when`", ()))
+
+
+def _checked(function: TermFunction, name: str, leading_shape: tuple[int, ...]) -> TermFunction:
     file = function.__code__.co_filename
 
     @wraps(function)
-    def guarded(steps: Transitions, **parameters: Any) -> Any:
+    def checked(steps: Transitions, **parameters: Any) -> Values:
         try:
             values = np.asarray(function(steps, **parameters), np.float64)
         except Exception as error:
             raise _failure(file, error) from error
-        shape = (2, len(steps)) if custom.is_potential else (len(steps),)
-        if values.shape != shape:
-            raise InputError(f"{file}: {custom.name} must return an array of shape {shape}, not {values.shape}.")
-        for row in np.nonzero(~np.isfinite(values))[-1][:1]:
+        if values.shape != (shape := (*leading_shape, len(steps))):
+            raise InputError(f"{file}: {name} must return an array of shape {shape}, not {values.shape}.")
+        for row in np.nonzero(~(np.abs(values) <= MAX_VALUE))[-1][:1]:
             where = f"step {steps.step[row]} of episode {steps.episode[row]}"
-            raise InputError(f"{file}: {custom.name} is nan or infinite on {where}. Return finite numbers.")
+            raise InputError(
+                f"{file}: {name} is nan, infinite or huge on {where}. Return numbers within ±{MAX_VALUE:.0e}."
+            )
         return values
 
-    return replace(custom, function=guarded)
+    return checked

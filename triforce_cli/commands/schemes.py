@@ -1,5 +1,6 @@
 """`triforce schemes`: list the schemes, print one, or compare two."""
 
+import sys
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -35,7 +36,7 @@ def schemes(
     elif as_json:
         print_json({"name": loaded[0].name, **loaded[0].to_plain()})
     else:
-        print(as_toml(loaded[0]), end="")
+        sys.stdout.buffer.write(as_toml(loaded[0]).encode())  # TOML is UTF-8 in any locale
 
 
 def _list(loaded: "list[Scheme]", as_json: bool) -> None:
