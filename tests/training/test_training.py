@@ -74,9 +74,9 @@ def test_resuming_continues_the_optimiser_normaliser_schedule_and_metrics(job):
 
 
 def test_a_loss_that_is_not_finite_stops_with_its_cause_and_keeps_the_last_checkpoint(job):
-    source = "from rewards import term\n@term(amount=1)\ndef huge(steps):\n    return (steps.step == 70) * 1e30\n"
+    source = "from rewards import term\n@term(amount=1e9)\ndef huge(steps):\n    return (steps.step == 70) * 1e14\n"
     doomed = job(2560, scheme="sparse", term_files=[TermFile("huge.py", source)])
-    with pytest.raises(InputError, match=r"loss is not finite .*value loss inf.*largest return 1e\+30"):
+    with pytest.raises(InputError, match=r"loss is not finite .*value loss inf.*largest return 1e\+23"):
         finish(doomed)
     assert doomed.run.metrics()["steps"].tolist() == [256, 512]
     assert all(np.isfinite(array).all() for array in doomed.run.arrays(CHECKPOINT).values())

@@ -73,6 +73,7 @@ def attempt_locally(job: Job) -> Generator[Standing | None, None, None]:
     signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
     with theirs:
         worker.start()
+    under_way = False
     try:
         with ours, suppress(EOFError, ConnectionError):
             ours.send(job)
@@ -80,8 +81,12 @@ def attempt_locally(job: Job) -> Generator[Standing | None, None, None]:
                 news = ours.recv() if ours.poll(PATIENCE) else None
                 if isinstance(news, Exception):
                     raise news
+                under_way = under_way or news is not None
                 yield news
     finally:
+        if not under_way:  # it has nothing to save, and may be compiling
+            worker.join(PATIENCE)
+            worker.terminate()
         worker.join()
     if worker.exitcode:
         raise WorkerLostError(f"Its worker keeps dying (code {worker.exitcode}). If memory is short, lower --workers.")
