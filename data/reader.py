@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from itertools import groupby
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
@@ -24,14 +24,16 @@ from data.rows import WRITE, Ending, Rows, TraceInfo
 SAMPLES = Path(__file__).parent / "samples"
 DEFAULT_FOLDER = Path("traces")
 UNKNOWN = "unknown"
-BATCH_ROWS = 8192
+BATCH_ROWS = 12_288
 # Scoring reads none of these, and skipping them saves a third of the time.
 REPLAY_COLUMNS = ("buttons", "walk")
 
+Columns = dict[str, Any]
 Flags = NDArray[np.bool_]
 
 log = logging.getLogger("triforce")
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
+_TYPES = {field.name: field.type for field in SCHEMA}
 _blank = lru_cache(2)(blank_rows)
 
 
@@ -72,8 +74,8 @@ class Trace:
         """Reading this also checks that each episode's rows are whole and in order."""
         numbers, starts = [np.zeros(0, np.int64)], [np.zeros(0, np.int64)]
         last_episode, last_step = 0, -1
-        for start, batch in self._batches(0, self.row_count, ["episode", "step"], 1 << 16):
-            episode, step = map(from_array, batch.columns)
+        for start, values in self._batches(0, self.row_count, ["episode", "step"], 1 << 16):
+            episode, step = values.values()
             earlier_episode, earlier_step = np.append(last_episode, episode[:-1]), np.append(last_step, step[:-1])
             due = np.where(episode == earlier_episode, earlier_step + 1, 0)
             for row in np.flatnonzero((step != due) & (step != 0))[:1]:
@@ -92,12 +94,11 @@ class Trace:
         """Batches of rows, with the columns in `skip` left blank. An unfinished episode ends as `STOPPED`."""
         last_rows = self.episodes.bounds[1:] - 1
         columns = [name for name in SCHEMA.names if name not in skip]
-        for first, batch in self._batches(start, self.row_count if stop is None else stop, columns, batch_rows):
-            with _explained(self.path):
-                values = dict(zip(columns, map(from_array, batch.columns), strict=True))
+        for first, values in self._batches(start, self.row_count if stop is None else stop, columns, batch_rows):
+            count = len(values["step"])
             flags = values.pop("terminated"), values.pop("truncated")
-            rows = slice_rows(_blank(batch_rows), 0, len(batch))._replace(**values)
-            low, high = np.searchsorted(last_rows, [first, first + len(batch)])
+            rows = slice_rows(_blank(batch_rows), 0, count)._replace(**values)
+            low, high = np.searchsorted(last_rows, [first, first + count])
             self._settle_endings(rows, *flags, last_rows[low:high] - first)
             if len(rows.writes.values) and (np.diff(rows.writes.offsets) % WRITE.itemsize).any():
                 raise InputError(f"{self.path}: its `writes` column is damaged: each write must be three bytes.")
@@ -129,8 +130,8 @@ class Trace:
                 where = f"{self.path}: at step {rows.step[row]}, episode {rows.episode[row]}"
                 raise InputError(f"{where} {problem}. Keep whole episodes, as they were recorded.")
 
-    def _batches(self, start: int, stop: int, columns: list[str], size: int) -> Iterator[tuple[int, pa.RecordBatch]]:
-        """Each batch in the format's own types, with the number of its first row."""
+    def _batches(self, start: int, stop: int, columns: list[str], size: int) -> Iterator[tuple[int, Columns]]:
+        """Each batch's columns as `Rows` holds them, with the number of its first row."""
         wanted = [group for group in self.groups if group.start < stop and group.stop > start]
         # The last group is read by itself if only its head is wanted, so that little more than that is decoded.
         for (path, _), run in groupby(wanted, lambda group: (group.file, group.stop > stop)):
@@ -140,7 +141,7 @@ class Trace:
                 for batch in file.iter_batches(min(size, stop - row), numbers, columns, use_threads=False):
                     first = max(row, start)
                     if first < row + len(batch):
-                        yield first, _conform(batch.slice(first - row, stop - first), path)
+                        yield first, _to_numpy(batch.slice(first - row, stop - first), columns, path)
                     row += len(batch)
                     if row >= stop:
                         return
@@ -240,15 +241,15 @@ def _read_info(file: pq.ParquetFile, path: Path) -> TraceInfo:
     return TraceInfo(game=UNKNOWN, rom_sha1="", scenario_name=UNKNOWN, scenario={}, policy=UNKNOWN, seed=0)
 
 
-def _conform(batch: pa.RecordBatch, path: Path) -> pa.RecordBatch:
+def _to_numpy(batch: pa.RecordBatch, columns: list[str], path: Path) -> Columns:
     """Other programs save the columns in other types."""
-    for index, (name, column) in enumerate(zip(batch.schema.names, batch.columns, strict=True)):
-        field = SCHEMA.field(name)
-        if column.null_count and not field.nullable:
+    arrays = batch.columns
+    for index, (name, column) in enumerate(zip(columns, arrays, strict=True)):
+        if column.null_count and name != "ending":
             raise InputError(f"{path}: its `{name}` column has missing values. Save it again from the original.")
-        if column.type != field.type:
+        if column.type != _TYPES[name]:
             try:
-                batch = batch.set_column(index, field, column.cast(field.type))
+                arrays[index] = column.cast(_TYPES[name])
             except pa.ArrowException as error:
-                raise InputError(f"{path}: its `{name}` column should hold {field.type}. ({error})") from None
-    return batch
+                raise InputError(f"{path}: its `{name}` column should hold {_TYPES[name]}. ({error})") from None
+    return dict(zip(columns, map(from_array, arrays), strict=True))

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
+from threading import Lock
 
 import numpy as np
 import pyarrow as pa
@@ -73,23 +74,27 @@ def step_writer(
     if path.exists() and any(path.samefile(trace.path) for trace in traces):
         raise InputError(f"{path} is one of the traces being scored. Write the steps to another file.")
     schema = _step_schema(schemes)
-    with (
-        new_file(path, overwrite=overwrite) as unfinished,
-        pq.ParquetWriter(unfinished, schema, compression="zstd", write_statistics=STEP_COLUMNS) as writer,
-    ):
-        waiting: list[pa.RecordBatch] = []
+    waiting: list[pa.RecordBatch] = []
+    in_use = Lock()  # after a second Ctrl-C, a worker may still be writing when the file is closed
 
-        def flush() -> None:
+    def flush() -> None:
+        with in_use:
             writer.write_table(pa.Table.from_batches(waiting, schema))
-            waiting.clear()
+        waiting.clear()
 
-        def write(trace: Trace, steps: Transitions, scores: list[Scores]) -> None:
-            waiting.extend(_step_batch(schema, trace, steps, each) for each in scores)
-            if sum(map(len, waiting)) >= _GROUP_ROWS:
-                flush()
+    def write(trace: Trace, steps: Transitions, scores: list[Scores]) -> None:
+        waiting.extend(_step_batch(schema, trace, steps, each) for each in scores)
+        if sum(map(len, waiting)) >= _GROUP_ROWS:
+            flush()
 
-        yield write
-        flush()
+    with new_file(path, overwrite=overwrite) as unfinished:
+        writer = pq.ParquetWriter(unfinished, schema, compression="zstd", write_statistics=STEP_COLUMNS)
+        try:
+            yield write
+            flush()
+        finally:
+            with in_use:
+                writer.close()
 
 
 def _step_schema(schemes: Sequence[Scheme]) -> pa.Schema:

@@ -14,7 +14,8 @@ from replay.transitions.batch import Transitions
 from replay.transitions.tracker import Tracker
 
 SPAN_ROWS = 65_536
-MAX_WORKERS = 16  # by default: past this, threads only add memory
+MAX_ROWS_AT_ONCE = 65_536  # on all workers together, so that memory does not grow with their number
+MAX_WORKERS = 16  # by default: more would only queue for the interpreter
 
 
 class Tally(Protocol):
@@ -47,6 +48,7 @@ def scan(
     Tallies are filled on several threads. The spans do not depend on `workers`, so nor does what is merged from them.
     """
     workers = workers or min(available_cores(), MAX_WORKERS)
+    batch_rows = min(batch_rows, MAX_ROWS_AT_ONCE // workers)
     abandoned = Event()
 
     def fill(trace: Trace, start: int, stop: int) -> AnyTally:

@@ -64,7 +64,7 @@ def test_batch_size_and_workers_never_change_a_result(sample_rows, write_trace, 
     pq.write_table(pq.read_table(path), path, row_group_size=1500)
     (usual,) = rescore(find_traces([path]), SCHEMES, workers=1)
     assert usual.steps == np.count_nonzero(sample_rows.step)
-    for workers, batch_rows in (3, 8192), (1, 613), (2, 100_000):
+    for workers, batch_rows in (3, 8192), (1, 1613), (2, 100_000):
         (other,) = rescore(find_traces([path]), SCHEMES, workers=workers, batch_rows=batch_rows)
         assert np.array_equal(other.episodes, usual.episodes)
         for ours, theirs in zip(other.schemes, usual.schemes, strict=True):
