@@ -13,6 +13,7 @@ from data.rows import NO_DISTANCE, Ending
 from data.writer import TraceWriter
 from replay.console.engine import Button
 from replay.movies.importing import movie_rows, read_movie
+from replay.movies.live import play_live
 from replay.movies.movie import Command, Movie
 from replay.movies.reenactment import Reenactment
 from replay.players import trace_info
@@ -176,6 +177,39 @@ def test_a_death_ends_an_imported_episode(practice, tmp_path):
     back = concatenate_rows([*movie_rows(read_movie(path), practice)])
     assert back.ending[-1] == Ending.DEATH
     assert story(back) == story(rows)
+
+
+class Imitator:
+    """A person who presses what a policy pressed."""
+
+    has_left = False
+
+    def __init__(self, episodes):
+        self._buttons = iter(concatenate_rows(episodes).buttons.values.tolist())
+        self._held = next(self._buttons)
+
+    def buttons(self):
+        return self._held
+
+    def watch(self, screen):
+        self._held = next(self._buttons, 0)
+
+    def get_ready(self, screen):
+        assert screen.any()
+
+    def hear(self, rows):
+        pass
+
+
+def test_a_person_who_presses_the_guides_buttons_makes_the_guides_trace(practice):
+    scenario = load_scenario("sword", practice)
+    episodes = record(practice, scenario, guide(), episodes=2)
+    expected = concatenate_rows(episodes)
+    rows = concatenate_rows([*play_live(practice, scenario, Imitator(episodes), seed=1, episodes=2)])
+    for column in ("episode", "step", "action", "ending", "leg", "objective", "distance", "on_route"):
+        assert getattr(rows, column).tolist() == getattr(expected, column).tolist()
+    short = concatenate_rows([*play_live(practice, scenario, Imitator(episodes), seed=1, steps=3)])
+    assert short.ending.tolist() == [0, 0, 0, Ending.STOPPED]
 
 
 def test_a_scenario_that_writes_ram_plays_again_but_makes_no_bk2(practice, tmp_path):

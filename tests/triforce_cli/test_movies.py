@@ -1,6 +1,7 @@
 import csv
 import json
 import os
+import resource
 import shutil
 import subprocess
 import sys
@@ -30,6 +31,7 @@ from replay.zelda.scenario import load_scenario
 from rewards import load_scheme
 from rewards.receipts import Receipt
 from rewards.tables import score_steps
+from triforce_cli.commands.export import export
 from triforce_cli.pictures.overlay import SIZE, Overlay
 
 GREEN = (96, 222, 128)
@@ -68,6 +70,18 @@ def test_an_mp4_shows_the_same(triforce, trace, tmp_path):
     last = np.frombuffer(pictures[-1], np.uint8).reshape(*SIZE[::-1], 3)
     assert (facts["fps"], facts["size"]) == (60, SIZE)
     assert np.abs(last[:, :480].astype(int) - screen_after(trace, 1, 6)[0]).mean() < 8
+
+
+def test_an_mp4_that_does_not_fit_on_the_disk_is_not_left_behind(triforce, trace, tmp_path):
+    pytest.importorskip("imageio_ffmpeg", reason="needs the video extra")
+    screen_after(trace, 0, 1)  # so that nothing remains to be compiled and cached
+
+    def limit_files():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (40_000, 40_000))
+
+    done = triforce("export", trace.path, "--out", "a.mp4", "--steps", ":9", code=2, preexec_fn=limit_files)
+    assert "could not finish the video" in done.stderr
+    assert not list(tmp_path.iterdir())
 
 
 def test_the_panel_shows_what_was_just_paid_and_the_sums():
@@ -116,17 +130,20 @@ def test_minari_loads_the_data_set(triforce, trace, tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("arguments", "cause"),
+    ("name", "options", "cause"),
     [
-        ([], "Say what to write"),
-        (["--out", "a.avi"], "chooses the format"),
-        (["--out", "taken.gif"], "--force"),
-        (["--out", "a.gif", "--steps", "9:3"], "ends before it starts"),
+        (None, {}, "Say what to write"),
+        ("a.avi", {}, "chooses the format"),
+        ("taken.gif", {}, "--force"),
+        ("a.gif", {"steps": "9:3"}, "ends before it starts"),
+        ("a.gif", {"episode": 7}, "has no episode 7"),
+        ("a.csv", {"episode": 0}, "hold every episode"),
     ],
 )
-def test_export_refuses_what_it_cannot_do_and_leaves_nothing(triforce, trace, tmp_path, arguments, cause):
+def test_export_refuses_what_it_cannot_do_and_leaves_nothing(trace, tmp_path, name, options, cause):
     (tmp_path / "taken.gif").write_text("mine")
-    assert cause in triforce("export", trace.path, *arguments, code=2).stderr
+    with pytest.raises(InputError, match=cause):
+        export([trace.path], out=name and tmp_path / name, **options)
     assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]
 
 

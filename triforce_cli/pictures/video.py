@@ -1,7 +1,8 @@
 """Writes an episode's frames, with their rewards, as a GIF or an MP4."""
 
+import subprocess
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import closing
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -44,15 +45,19 @@ def _gif_header(overlay: Overlay) -> bytes:
 
 
 def write_mp4(path: Path, pictures: Iterable[Pixels], overlay: Overlay) -> None:
-    ffmpeg = import_extra("imageio_ffmpeg", extra="video", purpose="An MP4")
-    options = ["-preset", "veryfast", "-crf", "20", "-movflags", "+faststart"]
-    encoder = ffmpeg.write_frames(
-        str(path.absolute()), SIZE, "pal8", fps=FRAME_RATE, quality=None, codec="libx264", output_params=options
-    )
-    with closing(encoder):
-        encoder.send(None)
+    """imageio-ffmpeg's own writer ignores how ffmpeg ends, and would pass off half a video as whole."""
+    ffmpeg = import_extra("imageio_ffmpeg", extra="video", purpose="An MP4").get_ffmpeg_exe()
+    source = f"-v fatal -f rawvideo -pix_fmt pal8 -s {SIZE[0]}x{SIZE[1]} -r {FRAME_RATE} -i -"
+    target = "-c:v libx264 -preset superfast -crf 20 -pix_fmt yuv420p -movflags +faststart"
+    command = [ffmpeg, *source.split(), *target.split(), path.absolute()]
+    encoder = subprocess.Popen(command, stdin=subprocess.PIPE, start_new_session=True)  # Ctrl-C is ours to handle
+    with suppress(BrokenPipeError), encoder:
+        assert encoder.stdin
         for picture in pictures:
-            encoder.send(picture.tobytes() + np.pad(overlay.palette[:, ::-1], ((0, 0), (0, 1))).tobytes())  # BGRA
+            palette = np.pad(overlay.palette[:, ::-1], ((0, 0), (0, 1)))  # as BGRA
+            encoder.stdin.write(picture.tobytes() + palette.tobytes())
+    if encoder.wait():
+        raise OSError(f"ffmpeg could not finish the video in {path.parent}. Check that there is room on that disk.")
 
 
 def episode_pictures(
