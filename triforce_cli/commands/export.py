@@ -79,7 +79,7 @@ def _choose_format(out: Path | None, minari: str | None, episode: int | None, st
 def _first_win(trace: "Trace") -> int:
     from data.rows import Ending, Rows
 
-    batches = trace.rows(skip=set(Rows._fields) - {"episode", "ending"})
+    batches = trace.rows(skip=set(Rows._fields) - {"episode", "step", "ending"})
     wins = (number for rows in batches for number in rows.episode[rows.ending == Ending.WIN])
     return int(next(wins, trace.episodes.number[0]))
 
