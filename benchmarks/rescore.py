@@ -93,7 +93,7 @@ def scale(count: int) -> Iterator[tuple[str, str]]:
 def speed(folder: Path) -> Iterator[tuple[str, str]]:
     writing = best(lambda: write(folder, "one file", MILLION), tries=1)
     file = folder / "0.parquet"
-    yield "Writing a trace", f"{writing:.1f} µs and {file.stat().st_size / MILLION:.0f} bytes a step"
+    yield "Writing a trace", f"{writing / MILLION * 1e6:.1f} µs and {file.stat().st_size / MILLION:.0f} bytes a step"
     reading = best(lambda: read_ram(file))
     yield "pyarrow, reading only `ram`, one core", f"{MILLION / reading:,.0f} steps/s"
     for names in ["flat"], ["pbrs"], ["flat", "scaled", "pbrs", "hybrid", "sparse"]:
