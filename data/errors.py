@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from difflib import get_close_matches
+from unicodedata import normalize
 
 
 class InputError(ValueError):
@@ -10,5 +11,6 @@ class InputError(ValueError):
 
 def nearest(name: str, valid: Iterable[str]) -> str:
     """A sentence that offers the valid name closest to a misspelt one."""
-    closest = get_close_matches(name[:100], list(valid), n=1, cutoff=0)
-    return f"Did you mean '{closest[0]}'?" if closest else ""
+    by_folded = {each.casefold(): each for each in valid}
+    closest = get_close_matches(normalize("NFKC", name[:100]).casefold(), by_folded, n=1, cutoff=0)
+    return f"Did you mean '{by_folded[closest[0]]}'?" if closest else ""

@@ -61,11 +61,11 @@ class TraceWriter:
         self.close()
 
     def write(self, rows: Rows) -> None:
-        """Copies the rows, so the caller may reuse its arrays."""
+        """The rows are saved later, so their arrays must not be changed."""
         if self._closed:
             raise ValueError(f"{self.path} is closed")
         if len(rows.step):
-            self._unsaved.append(concatenate_rows([rows]))
+            self._unsaved.append(rows)
             self._unsaved_rows += len(rows.step)
         if self._unsaved_rows >= GROUP_ROWS or time.monotonic() - self._saved_at >= PART_SECONDS:
             if self._saving:

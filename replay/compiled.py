@@ -1,6 +1,7 @@
 """Compiles hot loops with numba, and keeps the machine code in the user's cache folder."""
 
 import hashlib
+import logging
 import re
 from collections.abc import Callable
 from functools import cache
@@ -8,13 +9,17 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
+from numba.core import event
+from numpy.typing import NDArray
 from platformdirs import user_cache_path
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 CACHE = user_cache_path("triforce")
 _ROOT = Path(__file__).parent.parent
-_IMPORT = re.compile(r"^from ((?:data|replay|rewards|training)[\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
+_PACKAGES = ("data", "replay", "rewards", "training")
+_IMPORT = re.compile(rf"^from ((?:{'|'.join(_PACKAGES)})[\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
 
 
 @cache
@@ -43,6 +48,29 @@ def compiled(function: Function) -> Function:
     config: Any = numba.config
     usual, config.CACHE_DIR = config.CACHE_DIR, str(folder)
     try:
-        return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+        return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function))
     finally:
         config.CACHE_DIR = usual
+
+
+@compiled
+def copy_bytes(source: NDArray[np.uint8], target: NDArray[np.uint8], size: int) -> None:
+    for index in range(size):  # numba's slice assignment is slower to compile and to run
+        target[index] = source[index]
+
+
+class _Announcer(event.Listener):
+    """Explains the pause, the first time that something of ours is not in the cache."""
+
+    announced = False
+
+    def on_start(self, compiling: event.Event) -> None:
+        if not self.announced and compiling.data["dispatcher"].py_func.__module__.startswith(_PACKAGES):
+            self.announced = True
+            logging.getLogger("triforce").info("Compiling. This takes up to a minute, and is kept for next time.")
+
+    def on_end(self, compiling: event.Event) -> None:
+        pass
+
+
+event.register("numba:compile", _Announcer())

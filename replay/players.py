@@ -7,8 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from data.rows import NO_ACTION, RAM_SIZE, WRITE, Ragged, Rows, TraceInfo
-from replay.compiled import compiled
+from replay.compiled import compiled, copy_bytes
 from replay.console.engine import Engine
+from replay.console.engines import open_engine
 from replay.zelda import addresses as at
 from replay.zelda.actions import ACTION_COUNT, WAIT_ACTION
 from replay.zelda.controller import MAX_FRAMES
@@ -21,16 +22,6 @@ from replay.zelda.state import health, item_value, place
 from replay.zelda.warp import Warp
 
 _HEALTH_BYTES: Final = 2
-
-
-def open_engine(name: str, rom: bytes, consoles: int) -> Engine:
-    if name == "retro":
-        from replay.console.retro import RetroEngine
-
-        return RetroEngine(rom, consoles)
-    from replay.console.headless import HeadlessEngine
-
-    return HeadlessEngine(rom, consoles)
 
 
 class Players:
@@ -208,12 +199,6 @@ def _prepare(
 
 
 @compiled
-def _copy(source: NDArray[np.uint8], target: NDArray[np.uint8], size: int) -> None:
-    for index in range(size):  # numba's slice assignment is many times slower
-        target[index] = source[index]
-
-
-@compiled
 def _finish(
     memory: NDArray[np.uint8],
     route: Route,
@@ -245,13 +230,13 @@ def _finish(
         judge(memory[console], route, views, console, frames[console])
 
         log_consoles[row], log_status[row] = console, status
-        _copy(memory[console], log_ram[row], RAM_SIZE)
+        copy_bytes(memory[console], log_ram[row], RAM_SIZE)
         log_ram[row, at.UNPUBLISHED_START : at.UNPUBLISHED_END] = 0
-        _copy(views.walk[console], log_walk[row], GRID_SIZE)
-        _copy(views.doors[console], log_doors[row], 4)
-        _copy(buttons[console], log_buttons[button_offsets[row] :], frames[console])
+        copy_bytes(views.walk[console], log_walk[row], GRID_SIZE)
+        copy_bytes(views.doors[console], log_doors[row], 4)
+        copy_bytes(buttons[console], log_buttons[button_offsets[row] :], frames[console])
         button_offsets[row + 1] = button_offsets[row] + frames[console]
-        _copy(writes[console], log_writes[write_offsets[row] :], write_sizes[console])
+        copy_bytes(writes[console], log_writes[write_offsets[row] :], write_sizes[console])
         write_offsets[row + 1] = write_offsets[row] + write_sizes[console]
         row += 1
     return row

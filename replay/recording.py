@@ -19,11 +19,11 @@ from replay.zelda.games import Game
 from replay.zelda.scenario import Scenario
 
 # A batch spreads Python's cost over its consoles. On stable-retro that cost is lost in the emulation's.
-_CONSOLES = {"headless": 16, "retro": 1}
+_CONSOLES = {"headless": 32, "retro": 1}
 _STEPS_PER_DELIVERY = 128
 _MOST_DELIVERIES = 16
 _NAP = 0.01  # seconds
-_WAITING_ROWS_PER_WORKER = 40_000  # bounds memory, and what a crash can lose
+_WAITING_ROWS_PER_WORKER = 50_000  # bounds memory, and what a crash can lose
 
 
 def split_episodes(rows: Rows) -> Iterator[Rows]:

@@ -45,6 +45,7 @@ def main() -> None:
     logger.addHandler(NoticeHandler())
     logger.setLevel(logging.INFO)
     logger.propagate = False
+    sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # stop as tidily as on Ctrl-C
     try:
         app()

@@ -8,19 +8,19 @@ from numpy.typing import ArrayLike, NDArray
 
 from data.errors import InputError
 from data.rows import NO_DISTANCE, RAM_SIZE, WRITE, Rows
-from replay.compiled import compiled
+from replay.compiled import compiled, copy_bytes
 from replay.transitions.batch import Addresses, Transitions, frozen
 from replay.transitions.combat import tile
 from replay.transitions.events import DOOR_TILES, count_items, observe
 from replay.transitions.facts import FACTS, Step
 from replay.transitions.prefetch import prefetch
 from replay.zelda.actions import Kind, Objective
+from replay.zelda.rooms import is_locked
 from replay.zelda.state import ITEMS, LEVEL_SHIFT, Ram, place
 
 _PLACES: Final = 16 << LEVEL_SHIFT
 _ITEM_COUNT: Final = len(ITEMS)
 _WRITE_SIZE: Final = WRITE.itemsize
-_LOCKED: Final = (5, 6)
 
 _HISTORY: Final = np.dtype(
     [
@@ -139,18 +139,12 @@ def _remember(history: History, row: Any, after: Ram, step: Step) -> None:
     x, y = tile(after, 0)
     same_room, is_move = step.place == step.place_before, step.kind == Kind.MOVE
     for door in range(4):
-        step.at_locked_door |= same_room and history.doors[door] in _LOCKED and (x, y) == DOOR_TILES[door]
+        step.at_locked_door |= same_room and is_locked(history.doors[door]) and (x, y) == DOOR_TILES[door]
     if not same_room or (is_move and (step.picked_up or step.hit)):
         history.tile_visits.fill(0)
     elif is_move:
         history.tile_visits[(y & 31) * 32 + x] += 1
         step.tile_visits = history.tile_visits[(y & 31) * 32 + x]
-
-
-@compiled
-def _copy(source: Ram, target: Ram) -> None:
-    for address in range(RAM_SIZE):  # numba compiles a slice assignment much more slowly
-        target[address] = source[address]
 
 
 @compiled
@@ -184,7 +178,7 @@ def _advance(
             before[done] = history.row
             previous = last_ram[lane] if history.row < 0 else ram[history.row]
             if step.overridden or history.row < 0:
-                _copy(previous, copies[copied])
+                copy_bytes(previous, copies[copied], RAM_SIZE)
                 for write in range(offsets[index], offsets[index + 1] - _WRITE_SIZE + 1, _WRITE_SIZE):
                     address = writes[write] + 256 * writes[write + 1]
                     if address < RAM_SIZE:
@@ -204,6 +198,6 @@ def _advance(
             history.doors[door] = row.doors[door]
     for index in range(len(rows)):
         if histories[lanes[index]].row == index:
-            _copy(ram[index], last_ram[lanes[index]])
+            copy_bytes(ram[index], last_ram[lanes[index]], RAM_SIZE)
             histories[lanes[index]].row = -1
     return -1

@@ -13,8 +13,8 @@ import msgspec
 
 import data
 from data.errors import InputError, nearest
+from replay.console.engines import ENGINES
 
-ENGINES = ("auto", "headless", "retro")
 MAX_ROM_SIZE = 4 << 20
 _MAGIC = b"NES\x1a"
 _HEADER_SIZE = 16
@@ -54,11 +54,11 @@ class Game(msgspec.Struct, frozen=True):
         return hashlib.sha1(self.rom[_HEADER_SIZE:]).hexdigest()
 
     def choose_engine(self, wanted: str = "auto") -> str:
+        if wanted == "auto":
+            return "headless" if self.verified else "retro"
         if wanted not in ENGINES:
-            raise InputError(f"There is no engine '{wanted}'. {nearest(wanted, ENGINES)}")
-        if wanted != "auto":
-            return wanted
-        return "headless" if self.verified else "retro"
+            raise InputError(f"There is no engine '{wanted}'. {nearest(wanted, ['auto', *ENGINES])}")
+        return wanted
 
 
 @cache

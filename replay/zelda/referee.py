@@ -6,21 +6,20 @@ import numpy as np
 from numpy.typing import NDArray
 
 from data.rows import NO_DISTANCE, Ending
-from replay.compiled import compiled
+from replay.compiled import compiled, copy_bytes
 from replay.zelda import addresses as at
 from replay.zelda.actions import ACTION_COUNT, DIRECTION_BITS, Kind, Objective
 from replay.zelda.inventory import can_bomb, can_strike, can_use_item
 from replay.zelda.modes import Mode
 from replay.zelda.rooms import (
-    ALSO_LOCKED,
     ANY_LANE,
     GRID_SIZE,
-    LOCKED,
     OPENING,
     STAIRS,
     TILE_COUNT,
     doorstep,
     has_key,
+    is_locked,
     link_point,
     mark_opening,
     neighbour,
@@ -28,7 +27,7 @@ from replay.zelda.rooms import (
     read_walk_mask,
 )
 from replay.zelda.route import UNSET, Route, feasible, room_index, task_done, way_back
-from replay.zelda.state import CAVE_BIT, LEVEL_SHIFT, Ram, health, item_value, place
+from replay.zelda.state import CAVE_BIT, LEVEL_SHIFT, Ram, byte, health, item_value, place
 from replay.zelda.threats import MOTION_SIZE, track_motion
 from replay.zelda.wavefront import fill_wavefront
 
@@ -137,15 +136,13 @@ def _map(memory: Ram, views: Views, console: int, objective: int, lane: int) -> 
     status, doors, walk, tiles = views.status[console], views.doors[console], views.walk[console], views.tiles[console]
     layout = ((int(status["place"]) << 4 | objective) << 9 | lane + 1) << 1 | has_key(memory)
     for side in range(4):
-        layout = layout << 3 | np.int64(doors[side])
-    difference = 0
+        layout = layout << 3 | byte(doors, side)
+    changed = layout != status["layout"]
     for index in range(TILE_COUNT):
-        difference |= np.int64(tiles[index] ^ memory[at.TILES + index])
-    changed = layout != status["layout"] or difference != 0
+        changed |= tiles[index] != memory[at.TILES + index]
     if changed:
         status["layout"] = layout
-        for index in range(TILE_COUNT):
-            tiles[index] = memory[at.TILES + index]
+        copy_bytes(memory[at.TILES :], tiles, TILE_COUNT)
         read_walk_mask(memory, doors, walk)
         if Objective.EXIT_N <= objective <= Objective.EXIT_W:
             mark_opening(memory, walk, objective - Objective.EXIT_N, lane)
@@ -166,7 +163,7 @@ def _mask(ram: Ram, views: Views, console: int) -> None:
         ahead, is_the_exit = neighbour(point, side), objective == Objective.EXIT_N + side
         if ahead < 0:
             strays = not (is_the_exit and walk[point] & OPENING)
-        elif point == doorstep(side) and LOCKED <= views.doors[console, side] <= ALSO_LOCKED:
+        elif point == doorstep(side) and is_locked(views.doors[console, side]):
             strays = not is_the_exit  # it would waste a key
         else:
             strays = (walk[ahead] & STAIRS) != 0 and objective != Objective.STAIRS

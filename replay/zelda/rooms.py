@@ -97,8 +97,13 @@ def has_key(ram: Ram) -> bool:
 
 
 @compiled
+def is_locked(door: int) -> bool:
+    return LOCKED <= door <= ALSO_LOCKED
+
+
+@compiled
 def _passable(ram: Ram, door: int) -> bool:
-    return has_key(ram) if LOCKED <= door <= ALSO_LOCKED else door != WALL and door < BOMBABLE
+    return has_key(ram) if is_locked(door) else door != WALL and door < BOMBABLE
 
 
 @compiled

@@ -9,7 +9,7 @@ from data.rows import GRID_COLUMNS, GRID_ROWS, NO_DISTANCE
 from replay.compiled import compiled
 from replay.zelda import addresses as at
 from replay.zelda.actions import DIRECTION_BITS, STEP_X, STEP_Y, Objective
-from replay.zelda.rooms import GRID_SIZE, GRID_TOP, OPENING, STAIRS, grid_point, neighbour
+from replay.zelda.rooms import GRID_SIZE, GRID_TOP, OPENING, STAIRS, grid_point
 from replay.zelda.state import Ram, Type, byte, in_cave, is_dying, is_enemy
 
 _SWORD_REACH: Final = 2  # tiles
@@ -17,6 +17,12 @@ _PICKUP_REACH: Final = 8  # pixels
 _CAVE_WARE: Final = (120, 157)
 _FIRST_BUBBLE, _LAST_BUBBLE = 0x2B, 0x2D
 _BOULDER_SOURCE: Final = 0x1F
+
+# [point, direction] is the point from which a step that way arrives. Past the screen's edge it is the point itself.
+_ROW, _COLUMN = np.divmod(np.arange(GRID_SIZE)[:, None], GRID_COLUMNS)
+_SOURCES: Final = np.ravel_multi_index((_ROW - STEP_Y, _COLUMN - STEP_X), (GRID_ROWS, GRID_COLUMNS), "clip").astype(
+    "u2"
+)
 
 
 @compiled
@@ -76,21 +82,18 @@ def fill_wavefront(ram: Ram, walk: NDArray[np.uint8], objective: int, distances:
             if walk[point] & goal:
                 distances[point] = 0
 
-    queue = np.empty(GRID_SIZE, np.int16)
+    queue = np.empty(GRID_SIZE, np.uint16)
     tail = 0
     for point in range(GRID_SIZE):
-        if distances[point] == 0:
-            queue[tail] = point
-            tail += 1
-    head = 0
-    while head < tail:
-        point = int(queue[head])
-        head += 1
+        queue[tail] = point
+        tail += distances[point] == 0
+    for head in range(GRID_SIZE):
+        if head == tail:
+            break
+        point = queue[head]
         for direction in range(4):
-            source = point - STEP_X[direction] - STEP_Y[direction] * GRID_COLUMNS
-            if not 0 <= source < GRID_SIZE or distances[source] != NO_DISTANCE:
-                continue
-            if walk[source] & DIRECTION_BITS[direction] and neighbour(source, direction) == point:
+            source = _SOURCES[point, direction]
+            if distances[source] == NO_DISTANCE and walk[source] & DIRECTION_BITS[direction]:
                 distances[source] = distances[point] + 1
                 if not walk[source] & STAIRS:  # a path may start on stairs, but not cross them
                     queue[tail] = source

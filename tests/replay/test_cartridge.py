@@ -13,7 +13,7 @@ from py65.memory import ObservableMemory
 from data.batches import concatenate_rows, take_rows
 from data.rows import Ending
 from replay.console.engine import Button
-from replay.players import open_engine
+from replay.console.engines import open_engine
 from replay.policies import guide, random_policy
 from replay.recording import play
 from replay.transitions import Tracker

@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from data.errors import InputError, nearest
-from triforce_cli.options import TermsOption
+from triforce_cli.options import TermsOption, WorkersOption
+from triforce_cli.tables import counted
 from triforce_cli.terminal import JsonOption, notice, notices, print_json, results
 
 if TYPE_CHECKING:
@@ -26,15 +27,13 @@ def record(
     policy: Annotated[
         str, typer.Option(metavar="NAME|RUN", help="random, guide, human, pretrained or a run.")
     ] = "guide",
-    mistakes: Annotated[
-        float, typer.Option(help="The share of the guide's steps that are random.")
-    ] = 0.05,
+    mistakes: Annotated[float, typer.Option(help="The share of the guide's steps that are random.")] = 0.05,
     steps: Annotated[int | None, typer.Option(min=1, help="Stop after exactly this many steps.")] = None,
     episodes: Annotated[int | None, typer.Option(min=1, show_default=str(DEFAULT_EPISODES))] = None,
     seed: Annotated[int | None, typer.Option(min=0, max=2**63 - 1, show_default="a new one")] = None,
     rom: Annotated[Path | None, typer.Option(help="Your dump of the game. TRIFORCE_ROM stands for it.")] = None,
     engine: Annotated[str, typer.Option(metavar="auto|headless|retro")] = "auto",
-    workers: Annotated[int | None, typer.Option(min=1, max=256, show_default="all cores")] = None,
+    workers: WorkersOption = None,
     out: Annotated[Path | None, typer.Option(show_default="traces/SCENARIO-POLICY.parquet")] = None,
     scheme: Annotated[
         list[str] | None, typer.Option(metavar="NAME|FILE", help="What a human sees paid.", show_default="flat")
@@ -100,8 +99,9 @@ def record(
         print_json({**facts, **counts, "seconds": seconds})
         return
     results.print(
-        f"Recorded {counts['episodes']:,} episodes of {chosen.name} ({game.name}, seed {seed}) in {writer.path}\n"
-        f"{counts['wins']:,} wins ({counts['wins'] / counts['episodes']:.0%}), {counts['steps']:,} steps, "
+        f"Recorded {counted(counts['episodes'], 'episode')} of {chosen.name} ({game.name}, seed {seed}) "
+        f"in {writer.path}\n"
+        f"{counted(counts['wins'], 'win')} ({counts['wins'] / counts['episodes']:.0%}), {counts['steps']:,} steps, "
         f"{counts['frames']:,} frames, {seconds:.1f} s on the {engine} engine",
         soft_wrap=True,
     )
