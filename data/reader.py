@@ -167,7 +167,7 @@ def open_trace(path: Path | str) -> Trace:
 
 def find_traces(sources: Iterable[Path | str] = ()) -> list[Trace]:
     """The traces in these files, folders and runs. With none, those in `traces/`, or else the bundled samples."""
-    paths = [path for source in sources for path in _resolve(Path(source))] or _inside(DEFAULT_FOLDER)
+    paths = [path for source in sources for path in _resolve(Path(source))] or traces_inside(DEFAULT_FOLDER)
     if not paths:
         log.info("There are no traces here, so these are the bundled samples. `triforce record` makes your own.")
         paths = _resolve(SAMPLES)
@@ -175,7 +175,7 @@ def find_traces(sources: Iterable[Path | str] = ()) -> list[Trace]:
 
 
 def _resolve(source: Path) -> list[Path]:
-    if source == Path("samples") and not _inside(source):
+    if source == Path("samples") and not traces_inside(source):
         source = SAMPLES
     elif source.parent == Path("samples") and not source.exists() and (SAMPLES / source.name).exists():
         source = SAMPLES / source.name
@@ -185,12 +185,12 @@ def _resolve(source: Path) -> list[Path]:
         raise InputError(f"There is no {source}. Name a trace, a folder of traces, a run, or `samples`.")
     if not source.is_dir() or source.suffix == PARTS_SUFFIX:
         return [source]
-    if found := _inside(source):
+    if found := traces_inside(source):
         return found
     raise InputError(f"There are no traces (*.parquet) in {source}. `triforce record` makes them.")
 
 
-def _inside(folder: Path) -> list[Path]:
+def traces_inside(folder: Path) -> list[Path]:
     """The traces in a folder and below it."""
     found = []
     for path in sorted(folder.glob("[!.]*")):
@@ -198,7 +198,7 @@ def _inside(folder: Path) -> list[Path]:
             # Parts beside their joined file were about to be deleted.
             found += [path] if any(path.glob("*.parquet")) and not path.with_suffix("").exists() else []
         elif path.is_dir() and not path.is_symlink():
-            found += _inside(path)
+            found += traces_inside(path)
         elif path.suffix.lower() == ".parquet" and not _is_run_metrics(path):
             found.append(path)
     return found

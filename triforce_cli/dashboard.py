@@ -16,7 +16,7 @@ from replay.zelda.scenario import Scenario
 from training.runs.folder import Run
 from training.runs.job import Job, Standing
 from training.runs.metrics import RETURN, Metrics, latest_rate, recent_rate
-from triforce_cli.run_report import percent, short_count
+from triforce_cli.report.runs import percent, short_count
 from triforce_cli.terminal import notice, notices
 
 LINE_SECONDS = 15

@@ -7,10 +7,12 @@ import sys
 import typer
 
 from data.errors import InputError
+from triforce_cli.commands.audit import audit
 from triforce_cli.commands.export import export
 from triforce_cli.commands.import_movie import import_movie
 from triforce_cli.commands.inspect import inspect
 from triforce_cli.commands.record import record
+from triforce_cli.commands.report import report
 from triforce_cli.commands.rescore import rescore
 from triforce_cli.commands.schemes import schemes
 from triforce_cli.commands.train import train
@@ -22,6 +24,8 @@ app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_
 app.command()(record)
 app.command()(rescore)
 app.command()(train)
+app.command()(report)
+app.command()(audit)
 app.command()(schemes)
 app.command()(inspect)
 app.command("import")(import_movie)

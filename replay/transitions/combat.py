@@ -70,6 +70,16 @@ def _count_tiles(bits: int) -> int:
 
 
 @compiled
+def _presence(ram: Ram, slot: int) -> int:
+    """Each stage of an enemy's life counts in bits of its own: appearing, alive, dying, and what it drops."""
+    if not is_enemy(ram, slot):
+        return (ram[at.TYPE + slot] == Type.DROP) << 20
+    if is_dying(ram, slot):
+        return 1 << 16
+    return 1 << 12 if ram[at.UNPLACED + slot] else 1 + (byte(ram, at.HIT_POINTS + slot) >> 4)
+
+
+@compiled
 def observe_enemies(before: Ram, after: Ram, step: Step) -> None:
     facing = 0
     for direction in range(4):
@@ -82,6 +92,8 @@ def observe_enemies(before: Ram, after: Ram, step: Step) -> None:
             continue
         step.enemies_before += is_enemy(before, slot)
         step.enemies += is_enemy(after, slot)
+        step.population_before += _presence(before, slot)
+        step.population += _presence(after, slot)
         step.wallmasters |= after[at.TYPE + slot] == Type.WALLMASTER
         was_active = is_active(before, slot)
         if was_active:

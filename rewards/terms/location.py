@@ -26,7 +26,7 @@ def _changed_room(steps: Transitions) -> Values:
     return steps.has_route & ~(for_the_sword | steps.captured | (steps.gained("triforce") > 0))
 
 
-@term("location", when=_moved_on)
+@term("location", when=_moved_on, once=True)
 def reward_new_location(steps: Transitions) -> Values:
     """The route's next room, for the first time."""
     return _changed_room(steps) & steps.on_route & ~steps.visited

@@ -25,6 +25,7 @@ class Term:
     amount: float = 0  # in a scheme that does not list it
     when: Guard | None = None
     is_potential: bool = False
+    paid_once: bool = False
 
     @property
     def description(self) -> str:
@@ -49,17 +50,19 @@ def term(
     amount: float = 0,
     when: Guard | None = None,
     potential: bool = False,
+    once: bool = False,
 ) -> Any:
     """Mark a function as a term. It is named after the function, with hyphens for underscores.
 
     With an `amount`, it counts in every scheme that sets no other. Without one, it counts where a scheme lists it.
     With `when`, the function sees only the steps that pass that guard, and the term is zero on the others.
     A `potential` returns Φ before and after each step, and is paid as γΦ(s′) - Φ(s), outside stripping and the clamp.
+    `once` tells the audit that an episode cannot earn the term again in the same place, so it makes no loop.
     """
     if callable(category):
         return term()(category)
     if when and potential:
         raise InputError("A potential must be paid on every step, so it cannot have a `when`.")
     return lambda function: Term(
-        name or function.__name__.replace("_", "-"), category, function, amount, when, potential
+        name or function.__name__.replace("_", "-"), category, function, amount, when, potential, once
     )

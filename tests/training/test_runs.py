@@ -17,7 +17,7 @@ from training.runs.comparison import compare_runs, estimate, steps_to_half
 from training.runs.folder import METRICS, POLICY, SETTINGS, Run, encode_metrics, find_runs
 from training.runs.metrics import COLUMNS, recent_rate
 from training.runs.plan import combine_changes, create_grid, create_run, reopen, with_seeds
-from triforce_cli.run_report import print_comparisons
+from triforce_cli.report.runs import print_comparisons
 
 VERSION_1 = Path(__file__).with_name("run-v1")
 
@@ -163,7 +163,7 @@ def test_a_version_1_run_is_reported_without_torch():
 import sys, pathlib
 from training.runs.comparison import compare_runs
 from training.runs.folder import find_runs
-import triforce_cli.run_report
+import triforce_cli.report.runs
 [variant] = compare_runs(find_runs([pathlib.Path({str(VERSION_1)!r})]))[0].variants
 print(variant.label, variant.steps, round(variant.measures["wins"].value, 2), "torch" in sys.modules)
 """

@@ -137,7 +137,7 @@ def _train_grid(jobs: "list[Job]", cores: int, ray: str | None) -> None:
 
 def _summarise(folder: Path, runs: "list[Run]", is_grid: bool, as_json: bool) -> None:
     from training.runs.job import Standing
-    from triforce_cli.run_report import percent, print_comparisons
+    from triforce_cli.report.runs import percent, print_comparisons
 
     standings = {str(run.folder): Standing.of(run, run.metrics()) for run in runs}
     steps, seconds = (sum(getattr(each, name) for each in standings.values()) for name in ("steps", "seconds"))

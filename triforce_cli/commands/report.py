@@ -1,0 +1,75 @@
+"""`triforce report`: what each scheme really pays, and how runs compare."""
+
+from contextlib import ExitStack
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from triforce_cli.options import ForceOption, SchemesOption, SetOption, TermsOption, WorkersOption
+from triforce_cli.terminal import JsonOption, notice, notices, print_json
+
+if TYPE_CHECKING:
+    from data.reader import Trace
+    from training.runs.folder import Run
+
+DEFAULT_SCHEMES = ["flat", "scaled", "pbrs", "hybrid"]
+
+
+def report(
+    sources: Annotated[
+        list[Path] | None,
+        typer.Argument(
+            metavar="[TRACE|RUN|FOLDER]...",
+            help="Traces, runs, folders of either, `samples` or `study`.",
+            show_default="traces/ and runs/",
+        ),
+    ] = None,
+    scheme: SchemesOption = None,
+    sets: SetOption = None,
+    terms: TermsOption = None,
+    html: Annotated[Path | None, typer.Option(metavar="FILE", help="Write one self-contained page instead.")] = None,
+    force: ForceOption = False,
+    workers: WorkersOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Measure the findings under each scheme, show how terms interfere, and compare any runs."""
+    from data.documents import parse_setting
+    from data.files import new_file
+    from rewards import load_schemes
+    from training.report import make_report
+
+    schemes = load_schemes(scheme or DEFAULT_SCHEMES, dict(map(parse_setting, sets or [])), terms or [])
+    traces, runs = _find(sources or [])
+    with ExitStack() as stack:
+        page = stack.enter_context(new_file(html, overwrite=force)) if html else None
+        stack.enter_context(notices.status("Measuring"))
+        made = make_report(traces, runs, schemes, with_pictures=bool(html), workers=workers)
+        if page:
+            from triforce_cli.report.page import render_page
+
+            page.write_text(render_page(made), encoding="utf-8")
+
+    if as_json:
+        outcomes = {name: {key: each._asdict() for key, each in row.items()} for name, row in made.interference.items()}
+        games = [game.figures for game in made.games]
+        print_json({"games": games, "interference": outcomes, "runs": [asdict(each) for each in made.comparisons]})
+    elif not html:
+        from triforce_cli.report.tables import print_report
+
+        print_report(made)
+    if html:
+        notice(f"Wrote {html}.")
+
+
+def _find(sources: list[Path]) -> "tuple[list[Trace], list[Run]]":
+    from data.reader import find_traces, traces_inside
+    from training.runs.folder import find_runs
+
+    runs = {source: find_runs([source]) for source in sources or [Path("runs")]}
+    # A run need not have kept any play, and the study ships without.
+    with_traces = [source for source in sources if not runs[source] or traces_inside(source)]
+    return find_traces(with_traces), list(
+        {run.folder.resolve(): run for found in runs.values() for run in found}.values()
+    )

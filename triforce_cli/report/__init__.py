@@ -1,0 +1,1 @@
+"""Shows a report: in the terminal, or as a page."""
