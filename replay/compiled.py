@@ -46,9 +46,10 @@ def compiled(function: Function) -> Function:
     # numba only notices edits to a function's own file, so each version of its imports gets a folder too.
     folder = CACHE / source_digest(Path(function.__code__.co_filename))
     config: Any = numba.config
+    options: dict[str, Any] = {"cache": True, "nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
     usual, config.CACHE_DIR = config.CACHE_DIR, str(folder)
     try:
-        return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function))
+        return cast(Function, numba.njit(**options)(function))
     finally:
         config.CACHE_DIR = usual
 

@@ -25,7 +25,7 @@ def _mix(digest: int, value: int) -> int:
 
 @compiled
 def _situation(digest: int, place: int, x: int, y: int, objective: int, health: float, population: int) -> int:
-    digest = _mix(digest, ((place << 5 | x >> 3) << 5 | y >> 3) << 4 | objective)
+    digest = _mix(_mix(0, digest), ((place << 5 | x >> 3) << 5 | y >> 3) << 4 | objective)
     return _mix(digest, population << 16 | round(32 * health))
 
 

@@ -19,10 +19,10 @@ _FIRST_BUBBLE, _LAST_BUBBLE = 0x2B, 0x2D
 _BOULDER_SOURCE: Final = 0x1F
 
 # [point, direction] is the point from which a step that way arrives. Past the screen's edge it is the point itself.
-_ROW, _COLUMN = np.divmod(np.arange(GRID_SIZE)[:, None], GRID_COLUMNS)
-_SOURCES: Final = np.ravel_multi_index((_ROW - STEP_Y, _COLUMN - STEP_X), (GRID_ROWS, GRID_COLUMNS), "clip").astype(
-    "u2"
-)
+_ROW, _COLUMN = np.indices((GRID_ROWS, GRID_COLUMNS)).reshape(2, GRID_SIZE, 1)
+_SOURCES: Final = (
+    (_ROW - STEP_Y).clip(0, GRID_ROWS - 1) * GRID_COLUMNS + (_COLUMN - STEP_X).clip(0, GRID_COLUMNS - 1)
+).astype("u2")
 
 
 @compiled

@@ -76,9 +76,11 @@ class Loops:
         order = np.argsort(every["key"])
         keys = every["key"][order]
         starts = np.flatnonzero(np.r_[True, keys[1:] != keys[:-1]][: len(keys)])
-        edges = every.take(np.minimum.reduceat(order, starts))
-        for name, combine in ("count", np.add), ("reward", np.add), ("term", np.maximum):
-            edges[name] = combine.reduceat(every[name][order], starts)
+        # An edge stands for the first of its steps that a term paid for.
+        unpaid = len(every) * (every["term"][order] == _NO_TERM)
+        edges = every.take(np.minimum.reduceat(order + unpaid, starts) % max(len(every), 1))
+        for name in "count", "reward":
+            edges[name] = np.add.reduceat(every[name][order], starts)
         if len(edges) > MOST_EDGES:
             self._overflowed = True
             edges = edges.take(np.argsort(-edges["count"], kind="stable")[:MOST_EDGES])

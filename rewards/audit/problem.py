@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
+from numpy.typing import NDArray
 
 from rewards.scheme import Scheme
-from rewards.scores import Reals
 from rewards.statistics import Rescoring, SchemeTotals
 from rewards.survey import Collector
 
@@ -40,7 +40,7 @@ class Check(Collector, Protocol):
     def problems(self, rescoring: Rescoring, totals: SchemeTotals) -> Iterator[Problem]: ...
 
 
-def blame(scheme: Scheme, contributions: Reals) -> list[str]:
+def blame(scheme: Scheme, contributions: NDArray[Any]) -> list[str]:
     """Up to three terms that contribute at least a fifth as much as the greatest."""
     contributions = contributions * ~scheme.is_potential
     least = max(contributions.max(initial=0) / 5, TOLERANCE)

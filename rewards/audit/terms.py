@@ -86,6 +86,7 @@ class Telescoping:
         if self._count:
             message = (
                 f"On {self._count:,} steps Φ(s) is not the Φ(s′) of the step before, by up to "
-                f"{self._worst[0] / totals.scheme.gamma:.3g}. So the shaping does not telescope, and can change the best policy."
+                f"{self._worst[0] / totals.scheme.gamma:.3g}. So the shaping does not telescope, "
+                "and can change the best policy."
             )
             yield Problem("unsound-shaping", sorted(self._terms), message, self._worst[1])

@@ -101,10 +101,12 @@ def patches(evidence: Evidence) -> Result:
 
 
 def _categories(batch: Batch, groups: Groups) -> None:
-    scheme, sums = batch.scores.scheme, batch.scores.categories
+    scheme, (rows, terms, _, paid) = batch.scores.scheme, batch.scores.payments
     head_of = dict(zip(scheme.category_index.tolist(), scheme.head_index.tolist(), strict=True))
     up, down = np.zeros((2, len(scheme.heads), len(batch.steps)), np.bool_)
-    for index, (category, values) in enumerate(sums.items()):
+    cells, shape = scheme.category_index[terms] * len(batch.steps) + rows, (len(scheme.categories), len(batch.steps))
+    sums = np.bincount(cells, paid * ~scheme.is_potential[terms], shape[0] * shape[1]).reshape(shape)
+    for index, (category, values) in enumerate(zip(scheme.categories, sums, strict=True)):
         up[head_of[index]] |= values > 1e-9
         down[head_of[index]] |= values < -1e-9
         groups.add(f"of {category}", values, values * values)

@@ -76,8 +76,8 @@ def hit_cancels_progress(evidence: Evidence) -> Result:
 def _heals(batch: Batch, groups: Groups) -> None:
     rows = np.flatnonzero(batch.steps.healing)
     healed = batch.steps.take(rows)
-    rows, low = (each[healed.gained("heart-container") <= 0] for each in (rows, healed.health_ratio_before <= 0.5))
-    groups.add(np.where(low, "low", "high"), batch.paid("reward-gained-health")[rows])
+    need, plain = np.where(healed.health_ratio_before <= 0.5, "low", "high"), healed.gained("heart-container") <= 0
+    groups.add(need[plain], batch.paid("reward-gained-health")[rows[plain]])
 
 
 @finding("Healing ignores need", _heals)

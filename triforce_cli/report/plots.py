@@ -36,7 +36,8 @@ def terms_plot(sums: dict[str, dict[str, float]]) -> Figure:
     axes.invert_yaxis()
     axes.set(xscale="symlog", xlabel="sum over all steps, after stripping")
     axes.axvline(0, color="black", linewidth=0.5)
-    figure.legend(bars, list(sums), loc="outside upper center", ncols=5, frameon=False)
+    if names:
+        figure.legend([each[0] for each in bars], list(sums), loc="outside upper center", ncols=5, frameon=False)
     return figure
 
 

@@ -1,0 +1,98 @@
+import numpy as np
+import pytest
+
+from data.batches import take_rows
+from data.reader import SAMPLES, find_traces
+from data.rows import Ragged
+from rewards import load_scheme, load_schemes
+from rewards.findings.interference import interference
+from training.report import make_report
+
+
+def findings_of(traces, schemes, **options):
+    (game,) = make_report(traces, [], load_schemes(schemes), **options).games
+    return {finding["name"]: finding["schemes"] for finding in game.figures["findings"]}
+
+
+@pytest.fixture(scope="module")
+def found(sample_traces):
+    return findings_of(sample_traces, ["flat", "scaled", "pbrs", "hybrid", "sparse"])
+
+
+def test_the_samples_give_every_finding_of_traces_its_data(found):
+    lacking = {
+        name for name, results in found.items() for each in results.values() if each["verdict"] == "too little data"
+    }
+    assert (len(found), lacking) == (19, {"cowardice"})
+
+
+@pytest.mark.parametrize(
+    ("name", "repair"),
+    [
+        *[(name, "scaled") for name in ("size-ignored", "trade-unseen", "hit-cancels-progress", "need-ignored")],
+        *[(name, "scaled") for name in ("items-alike", "key-unpaid", "pickups-erased", "amounts-ignored")],
+        *[("bomb-ledger", "scaled"), ("stripping", "hybrid"), ("clamp", "hybrid"), ("unnormalised", "hybrid")],
+    ],
+)
+def test_a_fault_holds_under_flat_and_its_repair_repairs_it(found, name, repair):
+    assert (found[name]["flat"]["verdict"], found[name][repair]["verdict"]) == ("holds", "repaired")
+
+
+def test_the_worked_figures(found):
+    assert found["hit-cancels-progress"]["flat"]["values"] == {"steps": 15}
+    assert found["size-ignored"]["scaled"]["values"]["per_half_heart"][1] == pytest.approx(-0.25)
+    assert found["bomb-ledger"]["flat"]["values"] == {"one": [0.75, 0.5], "drop": [0, -1]}
+    assert found["bomb-ledger"]["scaled"]["values"]["drop"] == [1.5, -1.5]
+    assert found["pacing"]["flat"]["values"] == {"net": -0.01}
+    assert found["pacing"]["pbrs"]["values"]["telescoping_error"] == 0
+    assert found["pacing"]["pbrs"]["verdict"] == "does not hold"
+
+
+def test_verdicts_follow_the_scheme_and_not_its_name(sample_traces):
+    changed = findings_of(
+        sample_traces, [load_scheme("flat", {"reward-used-key": 0.25}), load_scheme("pbrs", {"gamma": 1})]
+    )
+    assert changed["key-unpaid"]["flat"]["verdict"] == "repaired"
+    assert (changed["pacing"]["pbrs"]["verdict"], changed["pacing"]["pbrs"]["values"]["net"]) == ("holds", 0)
+
+
+def test_verdicts_follow_the_play():
+    honest = findings_of(find_traces([SAMPLES / "guide.parquet"]), ["flat"])
+    assert honest["clamp"]["flat"]["verdict"] == "does not hold"
+    assert honest["overrides-unpaid"]["flat"]["verdict"] == "too little data"
+
+
+def test_a_refill_that_was_not_recorded_as_one_would_show_as_reward(found, sample_rows, write_trace):
+    """So "overrides never score" is a check that can fail: here each refill's health is left out of `writes`."""
+    assert found["overrides-unpaid"]["flat"]["verdict"] == "holds"
+    rows = take_rows(
+        sample_rows, np.isin(sample_rows.episode, sample_rows.episode[np.diff(sample_rows.writes.offsets) > 0])
+    )
+    writes = rows.writes.values.copy()
+    writes[2::3] -= writes[2::3] == 0xFF  # just short of what was really written
+    broken = write_trace(rows._replace(writes=Ragged(rows.writes.offsets, writes)))
+    assert findings_of(find_traces([broken]), ["flat"])["overrides-unpaid"]["flat"]["verdict"] == "does not hold"
+
+
+def test_batches_and_workers_change_no_finding(found, sample_traces):
+    for name, results in findings_of(sample_traces, ["flat", "pbrs"], batch_rows=257, workers=1).items():
+        for scheme, result in results.items():
+            assert [result[key] for key in ("figure", "steps", "verdict")] == [
+                found[name][scheme][key] for key in ("figure", "steps", "verdict")
+            ]
+
+
+@pytest.mark.parametrize(
+    ("situation", "scheme", "outcome"),
+    [
+        ("a kill with damage", "flat", (-0.5, -0.75, -0.75)),
+        ("the sword with damage", "flat", (0.25, -0.75, -0.75)),
+        ("new room with an item", "flat", (1.75, 1.75, 1)),
+        ("a key with damage", "flat", (0.25, -0.75, -0.75)),
+        ("bombs, a step closer", "flat", (1.05, 1.05, 1)),
+        ("key used, new room", "scaled", (1.25, 1.25, 1)),
+        ("wall, danger, damage*", "flat", (-0.75, -0.75, -0.75)),
+    ],
+)
+def test_the_interference_table(situation, scheme, outcome):
+    assert interference([load_scheme(scheme)])[situation][scheme] == outcome

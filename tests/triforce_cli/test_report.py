@@ -1,0 +1,64 @@
+import json
+import os
+import shutil
+import subprocess
+
+import pytest
+
+from data.batches import slice_rows
+
+MARKUP = "[red]<script>document.title='run'<b>$x^{"
+
+
+def test_with_nothing_it_reports_on_the_samples_within_80_columns(triforce):
+    done = triforce("report")
+    assert "bundled samples" in done.stderr
+    for part in "The bomb ledger is inconsistent", "repaired", "Interference", "Impossible as -1.5":
+        assert part in done.stdout
+    assert max(map(len, done.stdout.splitlines())) <= 80
+
+
+def test_games_are_never_pooled_and_a_tiny_trace_has_too_little_data(triforce, write_trace, sample_rows):
+    write_trace(slice_rows(sample_rows, 0, 3), "traces/a.parquet", game="practice")
+    write_trace(slice_rows(sample_rows, 0, 300), "traces/b.parquet")
+    real, practice = json.loads(triforce("report", "--json", "--html", "page.html").stdout)["games"]
+    assert (real["game"], real["steps"], practice["game"], practice["steps"]) == ("zelda", 299, "practice", 2)
+    assert {each["verdict"] for row in practice["findings"] for each in row["schemes"].values()} == {"too little data"}
+
+
+def test_the_study_needs_no_rom_and_judges_cowardice(triforce):
+    report = json.loads(triforce("report", "study", "--json").stdout)
+    seeds = {variant["label"]: len(variant["runs"]) for variant in report["runs"][0]["variants"]}
+    assert [seeds[name] for name in ("flat", "scaled", "pbrs", "hybrid", "sparse")] == [5] * 5
+    (cowardice,) = (row for row in report["games"][0]["findings"] if row["name"] == "cowardice")
+    assert cowardice["schemes"]["runs"]["verdict"] in ("holds", "does not hold")
+
+
+def test_a_browser_shows_the_page_with_names_as_text(triforce, tmp_path):
+    (tmp_path / f"{MARKUP}.toml").write_text('extends = "flat"')
+    options = "samples", "study", "--scheme", f"{MARKUP}.toml", "--html", "page.html"
+    triforce("report", *options)
+    assert "--force" in triforce("report", *options, code=2).stderr
+    if not (browser := shutil.which("chromium")):
+        pytest.skip("needs Chromium")
+    # The page allows no script, so a page around it asks the browser what it made of it.
+    (tmp_path / "probe.html").write_text("""<iframe src="page.html" onload="
+        const page = this.contentDocument;
+        document.body.textContent = JSON.stringify({title: page.title, scripts: page.scripts.length,
+            drawn: [...page.images].map(image => image.naturalWidth > 0),
+            scheme: page.querySelector('summary').textContent.length})"></iframe>""")
+    quiet = ("gpu", "quic", "background-networking", "component-update", "sync")
+    flags = ["--headless", "--no-first-run", "--allow-file-access-from-files", *(f"--disable-{each}" for each in quiet)]
+    flags += [f"--user-data-dir={tmp_path / 'profile'}", *["--no-sandbox"] * (os.geteuid() == 0)]
+    command = [browser, *flags, "--dump-dom", (tmp_path / "probe.html").as_uri()]
+    dom = subprocess.run(command, capture_output=True, text=True, check=True, timeout=120).stdout
+    seen = json.loads(dom[dom.index("{") : dom.rindex("}") + 1])
+    assert seen == {"title": "Triforce report", "scripts": 0, "drawn": [True] * 4, "scheme": len(MARKUP)}
+
+
+def test_audit_exits_1_only_for_problems_that_are_not_ignored(triforce):
+    problems = json.loads(triforce("audit", "--scheme", "hybrid", "--json", code=1).stdout)["problems"]
+    assert {problem["kind"] for problem in problems} >= {"positive-loop", "never-fires"}
+    ignored = [f"--ignore={problem['kind']}" for problem in problems]
+    assert "0 problems" in triforce("audit", "--scheme", "hybrid", *ignored).stdout
+    assert "'never-fires'" in triforce("audit", "--scheme", "flat", "--ignore", "never-fire", code=2).stderr
