@@ -1,6 +1,7 @@
 """How fast rescoring is, beside pyarrow reading the same trace's RAM, and how it scales.
 
-`python benchmarks/rescore.py --scale` times 10 million steps in each layout, which takes a few minutes.
+`python benchmarks/rescore.py --scale` times rescore, report and audit on 10 million steps in each layout, which takes
+a few minutes.
 """
 
 import subprocess
@@ -86,8 +87,18 @@ def read_ram(file: Path) -> None:
 def scale(count: int) -> Iterator[tuple[str, str]]:
     for layout in LAYOUTS:
         with tempfile.TemporaryDirectory() as folder:
-            seconds, cpu, megabytes = command("rescore", write(Path(folder), layout, count), "--json")
-        yield f"`rescore`, {count:,} steps as {layout}", f"{seconds:.1f} s ({cpu:.1f} s of CPU), {megabytes:.0f} MB"
+            write(Path(folder), layout, count)
+            yield f"{count:,} steps as {layout}", readers(folder)
+
+
+def readers(traces: str) -> str:
+    """The three commands that read traces, under one scheme."""
+    runs = {name: command(name, traces, "--scheme", "flat", "--json") for name in ("rescore", "report", "audit")}
+    baseline = runs["rescore"][0]
+    return "; ".join(
+        f"`{name}` {seconds:.1f} s{f' ({seconds / baseline:.1f}x)' * (name != 'rescore')}, {megabytes:.0f} MB"
+        for name, (seconds, _, megabytes) in runs.items()
+    )
 
 
 def speed(folder: Path) -> Iterator[tuple[str, str]]:
@@ -129,7 +140,8 @@ def measure() -> list[tuple[str, str]]:
     for arguments in ["--help"], ["rescore", "samples"]:
         seconds = min(command(*arguments)[0] for _ in range(3))
         figures.append((f"`triforce {' '.join(arguments)}`, warm", f"{seconds:.2f} s"))
-    return [*figures, *scale(MILLION)]
+    readers("samples")  # compiles
+    return [*figures, ("The samples", readers("samples")), *scale(MILLION)]
 
 
 if __name__ == "__main__":

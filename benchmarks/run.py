@@ -5,7 +5,7 @@ import sys
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 
-BENCHMARKS = ("engine", "rescore", "analysis", "commands", "learning")
+BENCHMARKS = ("engine", "rescore", "commands", "learning")
 
 
 def measure(name: str) -> list[tuple[str, str]]:

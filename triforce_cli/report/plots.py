@@ -35,6 +35,7 @@ def terms_plot(sums: dict[str, dict[str, float]]) -> Figure:
     axes.set_yticks(range(len(names)), names)
     axes.invert_yaxis()
     axes.set(xscale="symlog", xlabel="sum over all steps, after stripping")
+    axes.xaxis.set_major_formatter("{x:,.0f}")
     axes.axvline(0, color="black", linewidth=0.5)
     if names:
         figure.legend([each[0] for each in bars], list(sums), loc="outside upper center", ncols=5, frameon=False)

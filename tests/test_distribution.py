@@ -1,0 +1,43 @@
+import os
+import shutil
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+
+ROOT = Path(__file__).parents[1]
+PACKAGES = ("triforce_cli", "training", "rewards", "replay", "data")
+
+
+def test_the_wheel_holds_every_file_of_the_packages(tmp_path):
+    source = tmp_path / "source"
+    for package in PACKAGES:
+        shutil.copytree(ROOT / package, source / package, ignore=shutil.ignore_patterns("__pycache__"))
+    expected = {str(path.relative_to(source)) for path in source.rglob("*") if path.is_file()}
+    for name in "pyproject.toml", "README.md", "LICENSE":
+        shutil.copy(ROOT / name, source)
+    subprocess.run(
+        [sys.executable, "-m", "build", "--wheel", "--no-isolation", source], check=True, capture_output=True
+    )
+    (wheel,) = (source / "dist").iterdir()
+    assert {name for name in zipfile.ZipFile(wheel).namelist() if ".dist-info/" not in name} == expected
+
+
+def test_the_main_job_runs_beside_a_users_own_modules_of_the_same_names(triforce, tmp_path):
+    for name in "data/__init__.py", "rewards.py", "replay.py", "training.py":
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_text("raise SystemExit('the wrong module')")
+    triforce("record", "--scenario", "sword", "--episodes", 1, "--engine", "retro")
+    assert "practice" in triforce("rescore", "--scheme", "pbrs").stdout
+    triforce("train", "--steps", 1, "--seeds", 2)
+    assert "Runs of first-triforce (practice)" in triforce("report").stdout
+
+
+def test_output_can_be_cut_short_and_needs_no_colour_or_unicode(tmp_path):
+    command = f"'{Path(sys.executable).with_name('triforce')}' report | head -n 3"
+    environment = {**os.environ, "NO_COLOR": "1", "PYTHONIOENCODING": "ascii"}
+    done = subprocess.run(
+        command, shell=True, cwd=tmp_path, env=environment, capture_output=True, text=True, check=True
+    )
+    assert "Findings" in done.stdout
+    assert "Error" not in done.stderr and "\x1b" not in done.stdout
