@@ -7,12 +7,11 @@ from numpy.typing import NDArray
 
 from data.rows import GRID_COLUMNS, GRID_ROWS
 from replay.transitions import read_transitions
+from replay.zelda.rooms import GRID_SIZE, GRID_TOP
 from rewards.scores import Reals
 from rewards.statistics import Rescoring
 from rewards.survey import Batch
 
-_POINTS = GRID_ROWS * GRID_COLUMNS
-_GRID_TOP = 61
 LONGEST_TIMELINE = 5000
 
 
@@ -24,11 +23,12 @@ class RoomRewards:
 
     def add(self, batch: Batch) -> None:
         steps = batch.steps
-        row = np.clip(steps.y_before - _GRID_TOP + 4 >> 3, 0, GRID_ROWS - 1)
+        row = np.clip(steps.y_before - GRID_TOP + 4 >> 3, 0, GRID_ROWS - 1)
         point = row * GRID_COLUMNS + np.minimum(steps.x_before + 4 >> 3, GRID_COLUMNS - 1)
         places, room = np.unique(steps.place_before, return_inverse=True)
         sums = [
-            np.bincount(room * _POINTS + point, each, len(places) * _POINTS) for each in (None, batch.scores.clamped)
+            np.bincount(room * GRID_SIZE + point, each, len(places) * GRID_SIZE)
+            for each in (None, batch.scores.clamped)
         ]
         by_room = np.reshape(sums, (2, len(places), GRID_ROWS, GRID_COLUMNS)).swapaxes(0, 1)
         self._add(dict(zip(places.tolist(), by_room, strict=True)))

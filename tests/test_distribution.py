@@ -30,7 +30,8 @@ def test_the_main_job_runs_beside_a_users_own_modules_of_the_same_names(triforce
     triforce("record", "--scenario", "sword", "--episodes", 1, "--engine", "retro")
     assert "practice" in triforce("rescore", "--scheme", "pbrs").stdout
     triforce("train", "--steps", 1, "--seeds", 2)
-    assert "Runs of first-triforce (practice)" in triforce("report").stdout
+    report = triforce("report").stdout
+    assert "Runs of first-triforce (practice)" in report and "as it learnt" in report
 
 
 def test_output_can_be_cut_short_and_needs_no_colour_or_unicode(tmp_path):

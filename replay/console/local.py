@@ -1,13 +1,14 @@
-"""One stable-retro console in this process, for play that is watched or driven a frame at a time."""
+"""One stable-retro console in this process, whose picture can be seen."""
 
 import numpy as np
 from numpy.typing import NDArray
 
 from replay.console.emulator import Emulator
+from replay.zelda.controller import PAD_SIZE, STEP_OVER, next_buttons
 
 
 class LocalEngine:
-    """An `Engine` that `Players.step_by_buttons` drives. Close it before opening another."""
+    """See `Engine`. Close it before opening another."""
 
     def __init__(self, rom: bytes) -> None:
         self.emulator = Emulator(rom)
@@ -29,7 +30,14 @@ class LocalEngine:
         return bool(self.memory[0, address] == value)
 
     def act(self, actions: NDArray[np.int8], buttons: NDArray[np.uint8], frames: NDArray[np.int32]) -> None:
-        raise TypeError("This console is played by buttons. Policies play on RetroEngine or HeadlessEngine.")
+        if actions[0] < 0:
+            return
+        pad, frame = np.zeros(PAD_SIZE, np.int32), 0
+        while (held := next_buttons(pad, int(actions[0]), frame, self.memory[0])) != STEP_OVER:
+            self.frame(held)
+            buttons[0, frame] = held
+            frame += 1
+        frames[0] = frame
 
     def snapshot(self, console: int = 0) -> NDArray[np.uint8]:
         self._hand_over_writes()

@@ -30,7 +30,6 @@ class RetroEngine:
             )
         self.memory = np.zeros((consoles, MEMORY_SIZE), np.uint8)
         self.memory[:] = _ask(self._pipe, (rom, consoles))
-        self._memory_in_child = self.memory.copy()
 
     def press(self, console: int, buttons: NDArray[np.uint8]) -> None:
         self._call(console, "press", buttons)
@@ -40,7 +39,7 @@ class RetroEngine:
 
     def act(self, actions: NDArray[np.int8], buttons: NDArray[np.uint8], frames: NDArray[np.int32]) -> None:
         for console in np.flatnonzero(actions >= 0).tolist():
-            pressed = self._call(console, "act", int(actions[console]))
+            pressed = np.frombuffer(self._call(console, "step", int(actions[console])), np.uint8)
             frames[console] = len(pressed)
             buttons[console, : len(pressed)] = pressed
 
@@ -55,11 +54,7 @@ class RetroEngine:
         self._child.wait()
 
     def _call(self, console: int, method: str, *arguments: Any) -> Any:
-        memory = self.memory[console]
-        written = np.flatnonzero(memory != self._memory_in_child[console])
-        writes = list(zip(written.tolist(), memory[written].tolist(), strict=True))
-        result, memory[:] = _ask(self._pipe, (console, writes, method, arguments))
-        self._memory_in_child[console] = memory
+        result, self.memory[console] = _ask(self._pipe, (console, self.memory[console], method, arguments))
         return result
 
 

@@ -5,48 +5,32 @@ from contextlib import suppress
 from multiprocessing.connection import Connection
 
 import numpy as np
-from numpy.typing import NDArray
 
-from replay.console.emulator import Emulator
-from replay.zelda.controller import PAD_SIZE, STEP_OVER, next_buttons
+from replay.console.local import LocalEngine
+from replay.zelda.controller import MAX_FRAMES
 
 
-class _Console(Emulator):
-    def press(self, buttons: NDArray[np.uint8]) -> None:
-        for held in buttons:
-            self.frame(held)
-
-    def idle_until(self, address: int, value: int, limit: int) -> bool:
-        for _ in range(limit):
-            if self.memory[address] == value:
-                break
-            self.frame(0)
-        return bool(self.memory[address] == value)
-
-    def act(self, action: int) -> list[int]:
-        pad = np.zeros(PAD_SIZE, np.int32)
-        pressed: list[int] = []
-        while (buttons := next_buttons(pad, action, len(pressed), self.memory)) != STEP_OVER:
-            self.frame(buttons)
-            pressed.append(buttons)
-        return pressed
+class _Console(LocalEngine):
+    def step(self, console: int, action: int) -> bytes:
+        buttons, frames = np.zeros((1, MAX_FRAMES), np.uint8), np.zeros(1, np.int32)
+        self.act(np.array([action], np.int8), buttons, frames)
+        return buttons[0, : frames[0]].tobytes()
 
 
 def _serve(pipe: Connection) -> None:
     rom, consoles = pipe.recv()
-    emulator = _Console(rom)
-    parked = [emulator.snapshot()] * consoles
+    engine = _Console(rom)
+    parked = [engine.snapshot()] * consoles
     loaded = 0
-    pipe.send(emulator.memory)
+    pipe.send(engine.memory[0])
     while True:
-        console, writes, method, arguments = pipe.recv()
+        console, memory, method, arguments = pipe.recv()
         if console != loaded:
-            parked[loaded] = emulator.snapshot()
-            emulator.restore(parked[console])
+            parked[loaded] = engine.snapshot()
+            engine.restore(0, parked[console])
             loaded = console
-        for address, value in writes:
-            emulator.write(address, value)
-        pipe.send((getattr(emulator, method)(*arguments), emulator.memory))
+        engine.memory[0] = memory
+        pipe.send((getattr(engine, method)(0, *arguments), engine.memory[0]))
 
 
 if __name__ == "__main__":

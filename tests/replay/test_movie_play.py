@@ -25,6 +25,7 @@ from replay.zelda import addresses as at
 from replay.zelda.actions import Objective
 from replay.zelda.scenario import Kit, Scenario, load_scenario
 from rewards import load_scheme
+from training.policy import load_policy
 
 # How stable-retro's own `playback_movie` script plays a movie, with nothing of Triforce imported.
 PLAYBACK = """
@@ -81,11 +82,12 @@ def steps_of(rows):
     return [(action_name(action), count) for action, count in zip(rows.action.tolist(), frames, strict=True)][1:]
 
 
-@pytest.fixture(scope="module", params=["guide"])
-def win(request, game, tmp_path_factory):
+@pytest.fixture(scope="module")
+def win(game, tmp_path_factory):
     """A win in which Link is hurt, and its .bk2."""
     folder, scenario = tmp_path_factory.mktemp("win"), load_scenario("first-triforce", game)
-    episodes = record(game, scenario, {"guide": guide(mistakes=0.1)}[request.param], episodes=8)
+    policy = load_policy("pretrained") if game.name == "zelda" else guide(mistakes=0.1)
+    episodes = record(game, scenario, policy, episodes=8)
     rows = next(each for each in episodes if each.ending[-1] == Ending.WIN and Tracker().advance(each).hurt.any())
     return rows, export(folder / "win.bk2", save(folder / "win.parquet", game, scenario, rows), rows, game)
 

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from scipy import stats
 
 from training.runs.folder import Run
-from training.runs.metrics import RECENT_EPISODES, Metrics, latest_rate, recent_rate
+from training.runs.metrics import RECENT_EPISODES, RETURN, Metrics, latest_rate, recent_rate
 
 MEASURES: Final = ("wins", "progress", "steps_to_half")
 FIGHTING: Final = ("hits", "kills", "hearts_lost", "hearts_healed", "enemy_distance", "idle_steps")
@@ -52,6 +52,7 @@ class Variant:
     reached_half: int  # how many seeds got to 50% wins; the others count as their whole length
     fighting: dict[str, float | None]
     curve: Curve
+    paid: dict[str, list[float]]  # the return per episode by category, at each point of the curve
 
 
 @dataclass(frozen=True)
@@ -136,6 +137,11 @@ class _Group:
             reached_half=sum(half is not None for half in self.halves),
             fighting={name: float(interquartile_mean(rates)) if rates else None for name, rates in known.items()},
             curve=Curve(points.tolist(), curve("wins"), curve("progress")),
+            paid={
+                name.removeprefix(RETURN): curve(name)
+                for name in self.metrics[0]
+                if name.startswith(RETURN) and all(name in each for each in self.metrics)
+            },
         )
 
     def difference(self, other: "_Group") -> Difference:

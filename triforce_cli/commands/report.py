@@ -1,18 +1,16 @@
 """`triforce report`: what each scheme really pays, and how runs compare."""
 
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
+from data.errors import InputError
 from triforce_cli.options import ForceOption, SchemesOption, SetOption, TermsOption, WorkersOption
+from triforce_cli.sources import find_traces_and_runs, scheme_of_run
 from triforce_cli.terminal import JsonOption, notice, notices, print_json
-
-if TYPE_CHECKING:
-    from data.reader import Trace
-    from training.runs.folder import Run
 
 DEFAULT_SCHEMES = ["flat", "scaled", "pbrs", "hybrid"]
 
@@ -40,8 +38,11 @@ def report(
     from rewards import load_schemes
     from training.report import make_report
 
-    schemes = load_schemes(scheme or DEFAULT_SCHEMES, dict(map(parse_setting, sets or [])), terms or [])
-    traces, runs = _find(sources or [])
+    own = []
+    with suppress(InputError):  # without --terms, a run that had its own is still worth a report
+        own = scheme_of_run(sources or [], terms or [])
+    schemes = load_schemes(scheme or own or DEFAULT_SCHEMES, dict(map(parse_setting, sets or [])), terms or [])
+    traces, runs = find_traces_and_runs(sources or [])
     with ExitStack() as stack:
         page = stack.enter_context(new_file(html, overwrite=force)) if html else None
         stack.enter_context(notices.status("Measuring"))
@@ -61,15 +62,3 @@ def report(
         print_report(made)
     if html:
         notice(f"Wrote {html}.")
-
-
-def _find(sources: list[Path]) -> "tuple[list[Trace], list[Run]]":
-    from data.reader import find_traces, traces_inside
-    from training.runs.folder import find_runs
-
-    runs = {source: find_runs([source]) for source in sources or [Path("runs")]}
-    # A run need not have kept any play, and the study ships without.
-    with_traces = [source for source in sources if not runs[source] or traces_inside(source)]
-    return find_traces(with_traces), list(
-        {run.folder.resolve(): run for found in runs.values() for run in found}.values()
-    )

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from triforce_cli.options import ForceOption, SchemesOption, SetOption, TermsOption, TracesArgument, WorkersOption
+from triforce_cli.sources import scheme_of_run
 from triforce_cli.terminal import JsonOption, notice, notices, print_json
 
 if TYPE_CHECKING:
@@ -40,7 +41,7 @@ def rescore(
     from rewards.summary import summarise
     from triforce_cli.rescore_tables import print_summary
 
-    names = scheme or _schemes_of_runs(traces or [], terms or []) or [DEFAULT_SCHEME]
+    names = scheme or scheme_of_run(traces or [], terms or []) or [DEFAULT_SCHEME]
     schemes = load_schemes(names, dict(map(parse_setting, sets or [])), terms or [])
     swept = [each for base in schemes for text in sweep or [] for each in variants.sweep(base, *parse_sweep(text))]
     ablated = [each for base in schemes if ablate for each in variants.ablate(base)]
@@ -61,17 +62,6 @@ def rescore(
             print_summary(summary)
     if others:
         notice("The traces are of different games, which are never pooled. Each game has its own figures.")
-
-
-def _schemes_of_runs(sources: list[Path], terms: list[Path]) -> "list[Scheme]":
-    """The scheme that a run was trained on, where a run is all that was named."""
-    if len(sources) != 1 or not (sources[0] / "settings.json").is_file():
-        return []
-    from rewards import Scheme, TermFile
-    from training.runs.folder import Run
-
-    settings = Run.open(sources[0]).settings
-    return [Scheme.from_plain(settings.scheme, settings.scheme_name, map(TermFile.read, terms))]
 
 
 @contextmanager

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, PercentFormatter
 
 from data.rows import GRID_COLUMNS, GRID_ROWS
-from replay.zelda.state import CAVE_BIT, LEVEL_SHIFT
+from replay.scene import place_name
 from rewards.pictures import RoomRewards, Timeline
 from training.runs.comparison import Variant
 
@@ -67,8 +67,7 @@ def rooms_plot(rooms: RoomRewards) -> Figure:
         mosaic[top : top + GRID_ROWS, left : left + GRID_COLUMNS] = mean
         edges = [left - 0.5, left + GRID_COLUMNS - 0.5], top - 0.5, top + GRID_ROWS - 0.5
         axes.fill_between(*edges, color="0.85", zorder=-1, linewidth=0)
-        name = f"level {place >> LEVEL_SHIFT}, 0x{place % CAVE_BIT:02X}" + ", cave" * bool(place & CAVE_BIT)
-        axes.text(left, top - 1.2, name, fontsize=9)
+        axes.text(left, top - 1.2, place_name(place), fontsize=8)
     scale = max(float(np.nanpercentile(np.abs(mosaic), 95)), 0.01)
     image = axes.imshow(mosaic, "RdBu", CenteredNorm(halfrange=scale), interpolation="nearest")
     axes.set_axis_off()

@@ -52,6 +52,8 @@ def _sections(comparison: "Comparison") -> Iterator[Iterable[RenderableType]]:
         yield [_differences(comparison.differences)]
         yield _settings(comparison.differences)
     yield [_fighting(variants)]
+    if len(variants) == 1 and variants[0].paid:  # the returns of different schemes cannot be compared
+        yield [_paid(variants[0])]
     if any(any(variant.curve.wins) for variant in variants):
         yield _curves(variants, "wins")
     yield _curves(variants, "progress")
@@ -123,6 +125,15 @@ def _fighting(variants: "list[Variant]") -> Table:
     for variant in variants:
         *figures, idle = variant.fighting.values()
         table.add_row(Text(variant.label), *(figure(each, 1) for each in figures), percent(idle))
+    return table
+
+
+def _paid(variant: "Variant") -> Table:
+    points = [len(variant.curve.steps) * fifth // 5 - 1 for fifth in range(1, 6)]
+    headings = [short_count(variant.curve.steps[point]) for point in points]
+    table = new_table("What it was paid per episode, as it learnt", ["after steps"], headings)
+    for category, returns in variant.paid.items():
+        table.add_row(Text(category), *(figure(returns[point]) for point in points))
     return table
 
 
