@@ -1,58 +1,16 @@
-"""The entry point: gathers the commands, and turns failures into short messages."""
+"""The entry point. It imports the rest itself, so that even an early Ctrl-C ends quietly."""
 
-import logging
 import signal
 import sys
 
-import typer
-
-from data.errors import InputError
-from triforce_cli.commands.audit import audit
-from triforce_cli.commands.export import export
-from triforce_cli.commands.import_movie import import_movie
-from triforce_cli.commands.inspect import inspect
-from triforce_cli.commands.record import record
-from triforce_cli.commands.report import report
-from triforce_cli.commands.rescore import rescore
-from triforce_cli.commands.schemes import schemes
-from triforce_cli.commands.train import train
-from triforce_cli.terminal import notice, notices
-
-BAD_INPUT = 2
-
-app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-app.command()(record)
-app.command()(rescore)
-app.command()(train)
-app.command()(report)
-app.command()(audit)
-app.command()(schemes)
-app.command()(inspect)
-app.command("import")(import_movie)
-app.command()(export)
-
-
-@app.callback()
-def triforce() -> None:
-    """Design the rewards of Zelda agents: record play once, rescore it in seconds, train in minutes."""
-
-
-class NoticeHandler(logging.Handler):
-    """Shows what the packages below log to `triforce`, since they know no terminals."""
-
-    def emit(self, record: logging.LogRecord) -> None:
-        notice(record.getMessage())
+INTERRUPTED = 130
 
 
 def main() -> None:
-    logger = logging.getLogger("triforce")
-    logger.addHandler(NoticeHandler())
-    logger.setLevel(logging.INFO)
-    logger.propagate = False
-    sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # stop as tidily as on Ctrl-C
     try:
-        app()
-    except (InputError, OSError) as error:
-        notices.print(f"Error: {error}", style="red", soft_wrap=True)
-        sys.exit(BAD_INPUT)
+        from triforce_cli.app import run
+
+        run()
+    except KeyboardInterrupt:
+        sys.exit(INTERRUPTED)
