@@ -17,7 +17,7 @@ demo: .venv/.product
 
 # Tests of the real game run when TRIFORCE_TEST_ROM or TRIFORCE_ROM names your dump of it.
 test: .venv/.development
-	"$(BIN)/python" -m pytest
+	"$(BIN)/python" -m pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
 lint: .venv/.development
 	"$(BIN)/ruff" check

@@ -15,7 +15,7 @@ from typer.testing import CliRunner
 
 from data.errors import InputError
 from training.runs.folder import Run, find_runs
-from triforce_cli.main import app
+from triforce_cli.app import app
 
 ENDLESS = "--steps=1000000000"
 

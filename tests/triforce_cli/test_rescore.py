@@ -77,7 +77,7 @@ def test_an_empty_trace_scores_nothing(triforce, rows, write_trace):
 
 def test_rescoring_loads_no_emulator_and_no_torch(tmp_path):
     script = (
-        "import sys; from triforce_cli.main import app; app(['rescore'], standalone_mode=False); print(*sys.modules)"
+        "import sys; from triforce_cli.app import app; app(['rescore'], standalone_mode=False); print(*sys.modules)"
     )
     done = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True, check=True)
     assert "rewards.statistics" in done.stdout.split()

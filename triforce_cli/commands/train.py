@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from data.errors import InputError
+from data.extras import import_extra
 from triforce_cli.options import SchemesOption, TermsOption, WorkersOption
 from triforce_cli.terminal import JsonOption, notice, print_json, results
 
@@ -54,7 +55,9 @@ def train(
         raise InputError("--resume keeps a run's settings and folder. With it, only --steps or --minutes can change.")
     game = load_game(rom)
     engine, term_files = game.choose_engine(engine), tuple(map(TermFile.read, terms or []))
-    if device == "cuda" and not ray:
+    if ray:  # before any folder is made
+        import_extra("ray", extra="ray", purpose="--ray")
+    elif device == "cuda":
         from training.ppo.learner import choose_device
 
         choose_device(device)
