@@ -22,6 +22,7 @@ from replay.zelda.rooms import link_point, neighbour
 from replay.zelda.scenario import load_scenario
 from replay.zelda.state import Type, beam_ready, is_active, is_enemy
 from replay.zelda.threats import distance_in_line, offset
+from training.policy import load_policy
 
 SCENARIOS = Path(__file__).with_name("sample_scenarios")
 SLOTS = range(at.FIRST_OBJECT_SLOT, at.LAST_OBJECT_SLOT + 1)
@@ -104,16 +105,10 @@ def charge(players: Players, console: int) -> int | None:
     return next((way for way in ways if distances[neighbour(point, way)] == distances[point] - 1), None)
 
 
-def pretrained(players: Players) -> NDArray[np.int8]:
-    from training.policy import load_policy
-
-    return load_policy("pretrained")(players)
-
-
 # name: scenario, policy, episodes. Legs 3-8 of first-triforce are on the overworld, and 9 is the dungeon's entrance.
 RECORDINGS: dict[str, tuple[str | Path, Policy, int]] = {
     "guide": ("first-triforce", guide(0.05), 5),
-    "pretrained": ("first-triforce", pretrained, 5),
+    "pretrained": ("first-triforce", load_policy("pretrained"), 5),
     "clumsy": ("first-triforce", guide(0.5), 4),
     "random": ("first-triforce", random_policy, 2),
     "reckless": ("first-triforce", with_habit(run_into_enemies, [3, 3, 3, 4, 5, 6, 10]), 7),
