@@ -72,9 +72,7 @@ def test_rows_written_in_any_pieces_read_back_whole_and_small(sample_rows, info,
     cuts = [0, 0, *np.sort(np.random.default_rng(0).integers(len(sample_rows.step), size=40)), None]
     with TraceWriter(tmp_path / "é [1] *" / "a b.parquet", info) as writer:
         for start, stop in pairwise(cuts):
-            piece = concatenate_rows([slice_rows(sample_rows, start, stop)])
-            writer.write(piece)
-            piece.ram[:] = 0
+            writer.write(slice_rows(sample_rows, start, stop))
     assert list(writer.path.parent.iterdir()) == [writer.path]
     assert [trace.info for trace in find_traces([writer.path.parent])] == [info]
     assert_same(read(writer.path, batch_rows=777), sample_rows)
