@@ -10,7 +10,7 @@ demo: .venv/.product
 	rm -rf demo && mkdir demo
 	$(TRIFORCE) record
 	$(TRIFORCE) rescore --scheme pbrs
-	$(TRIFORCE) train --steps 500000
+	$(TRIFORCE) train --steps 800000
 	$(TRIFORCE) report runs
 	$(TRIFORCE) rescore samples --scheme flat --scheme scaled --scheme pbrs
 	$(TRIFORCE) report samples --scheme flat --scheme scaled --scheme pbrs
