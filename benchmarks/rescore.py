@@ -106,11 +106,15 @@ def speed(folder: Path) -> Iterator[tuple[str, str]]:
     file = folder / "0.parquet"
     yield "Writing a trace", f"{writing / MILLION * 1e6:.1f} µs and {file.stat().st_size / MILLION:.0f} bytes a step"
     reading = best(lambda: read_ram(file))
-    yield "pyarrow, reading only `ram`, one core", f"{MILLION / reading:,.0f} steps/s"
+    loading = best(lambda: pq.read_table(file, columns=["ram"], use_threads=False))
+    yield (
+        "pyarrow, only `ram`, one core",
+        f"{MILLION / loading:,.0f} steps/s read whole, {MILLION / reading:,.0f} streamed",
+    )
     for names in ["flat"], ["pbrs"], ["flat", "scaled", "pbrs", "hybrid", "sparse"]:
         schemes = list(map(load_scheme, names))
         seconds = best(lambda schemes=schemes: rescore(find_traces([file]), schemes, workers=1))
-        figure = f"{MILLION / seconds:,.0f} steps/s, {seconds / reading:.2f} times as long as that read"
+        figure = f"{MILLION / seconds:,.0f} steps/s, {seconds / loading:.2f} and {seconds / reading:.2f} times as long"
         yield f"Rescoring under {', '.join(names)}, one core", figure
     one, every = (
         best(lambda workers=workers: rescore(find_traces([file]), schemes[:1], workers=workers), time.perf_counter)

@@ -24,7 +24,7 @@ from data.rows import WRITE, Ending, Rows, TraceInfo
 SAMPLES = Path(__file__).parent / "samples"
 DEFAULT_FOLDER = Path("traces")
 UNKNOWN = "unknown"
-BATCH_ROWS = 12_288
+BATCH_ROWS = 24_576
 # Scoring reads none of these, and skipping them saves a third of the time.
 REPLAY_COLUMNS = ("buttons", "walk")
 

@@ -13,7 +13,7 @@ from replay.cores import available_cores
 from replay.transitions.batch import Transitions
 from replay.transitions.tracker import Tracker
 
-SPAN_ROWS = 65_536
+SPAN_ROWS = 131_072
 MAX_ROWS_AT_ONCE = 65_536  # on all workers together, so that memory does not grow with their number
 MAX_WORKERS = 16  # by default: more would only queue for the interpreter
 

@@ -6,6 +6,11 @@ import subprocess
 import pytest
 
 from data.batches import slice_rows
+from data.reader import find_traces
+from rewards import load_scheme
+from rewards.audit import audit
+from training.report import make_report
+from triforce_cli.report.page import render_page
 
 MARKUP = "[red]<script>document.title='run'<b>$x^{"
 
@@ -62,3 +67,13 @@ def test_audit_exits_1_only_for_problems_that_are_not_ignored(triforce):
     ignored = [f"--ignore={problem['kind']}" for problem in problems]
     assert "0 problems" in triforce("audit", "--scheme", "hybrid", *ignored).stdout
     assert "'never-fires'" in triforce("audit", "--scheme", "flat", "--ignore", "never-fire", code=2).stderr
+
+
+@pytest.mark.parametrize("rows", [1, 2])
+@pytest.mark.parametrize("scheme", ["", 'extends = "pbrs"'], ids=["no terms", "pbrs"])
+def test_next_to_no_play_and_an_empty_scheme_are_no_trouble(write_trace, sample_rows, tmp_path, rows, scheme):
+    (tmp_path / "scheme.toml").write_text(f"gamma = 0.9\n{scheme}")
+    traces, chosen = find_traces([write_trace(slice_rows(sample_rows, 0, rows))]), load_scheme(tmp_path / "scheme.toml")
+    (audited,) = audit(traces, chosen)
+    assert {problem.kind for problem in audited.problems} <= {"never-fires"}
+    assert "too little data" in render_page(make_report(traces, [], [chosen], with_pictures=True))
