@@ -1,4 +1,5 @@
 import os
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -9,6 +10,8 @@ SHARED = Path(__file__).parents[2] / "shared"
 # Tests name the ROM that they mean, so the variable must not reach the commands that they run.
 if "TRIFORCE_ROM" in os.environ:
     os.environ.setdefault("TRIFORCE_TEST_ROM", os.environ.pop("TRIFORCE_ROM"))
+# A shell's background job ignores Ctrl-C, and the commands that tests interrupt would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 ZELDA_ROM = os.environ.get("TRIFORCE_TEST_ROM")
 
 

@@ -51,7 +51,7 @@ def test_bad_input_is_explained_and_leaves_nothing(triforce, tmp_path, arguments
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
 def test_a_stopped_recording_keeps_what_it_played(triforce, tmp_path, stop):
-    command = [Path(sys.executable).with_name("triforce"), "record", "--steps", "100000000", "--workers", "1"]
+    command = [Path(sys.executable).with_name("triforce"), "record", "--steps", "5000000", "--workers", "1"]
     with subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.PIPE, text=True) as process:
         while process.poll() is None and not list(tmp_path.rglob("*.parquet")):
             time.sleep(0.05)
