@@ -115,12 +115,12 @@ class Trace:
     def _settle_endings(self, rows: Rows, terminated: Flags, truncated: Flags, last_rows: NDArray[np.int64]) -> None:
         """The two flags decide whether an episode ended, and `ending` says why."""
         ended = terminated | truncated
-        rows.ending[~ended] = Ending.NONE
+        rows.ending[~ended] = Ending.NONE.value
         # A recording that is cut off leaves only its last episode unfinished.
         cut = last_rows[~ended[last_rows]]
         cut = cut[rows.episode[cut] != self.episodes.number.max()] if len(cut) else cut
         ended[last_rows] = False
-        rows.ending[last_rows[rows.ending[last_rows] == Ending.NONE]] = Ending.STOPPED
+        rows.ending[last_rows[rows.ending[last_rows] == Ending.NONE.value]] = Ending.STOPPED.value
         for wrong, problem in (
             (cut, "stops with no ending, so rows are missing"),
             (np.flatnonzero(ended), "goes on, though it is terminated or truncated"),

@@ -17,7 +17,10 @@ WRITE = np.dtype([("address", "<u2"), ("value", "u1")])
 
 
 class Ending(IntEnum):
-    """Why an episode stopped. Up to `DAMAGE_LIMIT` it is terminated; after that, truncated."""
+    """Why an episode stopped. Up to `DAMAGE_LIMIT` it is terminated; after that, truncated.
+
+    Give numpy a member's `.value`: while it probes a member, Python 3.11 can lose a Ctrl-C.
+    """
 
     NONE = 0
     WIN = 1
@@ -56,11 +59,11 @@ class Rows(NamedTuple):
 
     @property
     def terminated(self) -> NDArray[np.bool_]:
-        return (self.ending > Ending.NONE) & (self.ending <= Ending.DAMAGE_LIMIT)
+        return (self.ending > Ending.NONE.value) & (self.ending <= Ending.DAMAGE_LIMIT.value)
 
     @property
     def truncated(self) -> NDArray[np.bool_]:
-        return self.ending > Ending.DAMAGE_LIMIT
+        return self.ending > Ending.DAMAGE_LIMIT.value
 
 
 class TraceInfo(msgspec.Struct, frozen=True, kw_only=True):

@@ -57,7 +57,7 @@ class Rescoring:
 
     @property
     def won(self) -> NDArray[np.bool_]:
-        return self.episodes["ending"] == Ending.WIN
+        return self.episodes["ending"] == Ending.WIN.value
 
     @property
     def scenarios(self) -> dict[str, NDArray[np.bool_]]:

@@ -30,6 +30,7 @@ def test_the_main_job_runs_beside_a_users_own_modules_of_the_same_names(triforce
     triforce("record", "--scenario", "sword", "--episodes", 1, "--engine", "retro")
     assert "practice" in triforce("rescore", "--scheme", "pbrs").stdout
     triforce("train", "--steps", 1, "--seeds", 2)
+    assert "256 steps in 8 episodes" in triforce("rescore", "runs").stdout  # each was cut off after one rollout
     report = triforce("report").stdout
     assert "Runs of first-triforce (practice)" in report and "as it learnt" in report
 

@@ -107,10 +107,10 @@ class TriforceVectorEnv(VectorEnv):
         info = {
             "terms": terms | {f"_{name}": everyone for name in terms},
             "action_mask": self.action_masks(),
-            "is_success": endings == Ending.WIN,
+            "is_success": endings == Ending.WIN.value,
         }
         info |= {f"_{name}": everyone for name in info}  # Gymnasium's way to say which environments have a key
-        truncated = endings >= Ending.STUCK
+        truncated = endings >= Ending.STUCK.value
         return observations, rewards, self._over & ~truncated, truncated, info
 
     def play(self, actions: Any) -> tuple[Observations, NDArray[np.uint8], NDArray[np.float64], dict[str, Any]]:
@@ -136,7 +136,7 @@ class TriforceVectorEnv(VectorEnv):
         endings = np.zeros(self.num_envs, np.uint8)
         endings[consoles] = rows.ending
         self._episodes[self._over] += self.num_envs
-        self._over = endings != Ending.NONE
+        self._over = endings != Ending.NONE.value
         return observations, endings, paid[0], dict(zip(scores.terms, paid[1:], strict=True))
 
     def _advance(
@@ -182,11 +182,11 @@ class TriforceEnv(gymnasium.Env):
             raise gymnasium.error.ResetNeeded("No episode is in progress. Call reset().")
         observations, endings, rewards, terms = self._batch.play(np.reshape(action, -1))
         ending = Ending(endings[0])
-        self._playing, truncated = ending == Ending.NONE, ending >= Ending.STUCK
+        self._playing, truncated = ending == Ending.NONE.value, ending >= Ending.STUCK.value
         info = {
             "terms": {name: float(paid[0]) for name, paid in terms.items()},
             "action_mask": self.action_masks(),
-            "is_success": ending == Ending.WIN,
+            "is_success": ending == Ending.WIN.value,
         }
         return observations[0], float(rewards[0]), not (self._playing or truncated), truncated, info
 

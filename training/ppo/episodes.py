@@ -15,11 +15,15 @@ PIXELS_PER_TILE = 8
 
 def step_figures(steps: Transitions, scores: Scores, legs: int) -> NDArray[np.float64]:
     """(steps, figures): what each step adds to its episode's EPISODE_SUMS, and then to its return by category."""
-    ended, won, near = steps.ending != Ending.NONE, steps.ending == Ending.WIN, np.isfinite(steps.nearest_enemy)
+    ended, won, near = (
+        steps.ending != Ending.NONE.value,
+        steps.ending == Ending.WIN.value,
+        np.isfinite(steps.nearest_enemy),
+    )
     figures = {
         "episodes": ended,
         "wins": won,
-        "deaths": steps.ending == Ending.DEATH,
+        "deaths": steps.ending == Ending.DEATH.value,
         "progress": np.where(won, 1, ended * steps.leg / legs),
         "episode_steps": np.ones(len(steps)),
         "hits": np.einsum("ij->i", steps.hits),

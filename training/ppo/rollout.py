@@ -79,8 +79,8 @@ class Shard:
             allowed[time], from_start[time] = players.allowed, self._from_start
             actions[time], log_probabilities[time] = sample(logits, players.allowed, players.luck())
             players.step(actions[time])
-            if endings.max() >= Ending.STUCK:  # truncated: what was still to come is estimated from the last state
-                truncated = endings >= Ending.STUCK
+            if endings.max() >= Ending.STUCK.value:  # truncated: the rest is estimated from the last state
+                truncated = endings >= Ending.STUCK.value
                 observe(players, observations[time + 1])
                 last_values[time, truncated] = policy.evaluate(observations[time + 1, truncated])[1]
             for console in np.flatnonzero((legs != self._legs) | endings).tolist():
@@ -92,7 +92,7 @@ class Shard:
         transitions = self._tracker.advance(rows, consoles)
         scores = self._scheme.score(transitions)
         # Every console steps every time, so the transitions are in (time, console) order.
-        ended = transitions.ending.reshape(shape) != Ending.NONE
+        ended = transitions.ending.reshape(shape) != Ending.NONE.value
         rollout = Rollout(
             observations=observations[:-1],
             allowed=allowed,
@@ -121,7 +121,7 @@ class Shard:
         )
         if ending:
             self._begin(console, episode + self._stride)
-            return Milestone(time, episode, old_leg, failed=bool(ending != Ending.WIN))
+            return Milestone(time, episode, old_leg, failed=bool(ending != Ending.WIN.value))
         self._legs[console] = leg
         snapshot = self._players.snapshot(console) if self._curriculum.share else None
         return Milestone(time, episode, old_leg, failed=False, next_leg=leg, snapshot=snapshot)

@@ -7,8 +7,9 @@ import msgspec
 import numpy as np
 
 from data.batches import concatenate_rows, take_rows
-from data.rows import Rows, TraceInfo
+from data.rows import Ending, Rows, TraceInfo
 from data.writer import TraceWriter
+from replay.recording import split_episodes
 
 STAGES = 10
 EPISODES_PER_STAGE = 4
@@ -40,8 +41,9 @@ class Sampler:
     def save(self) -> None:
         """Write the episodes in hand, finished or not."""
         if self._pieces:
-            rows = concatenate_rows(self._pieces)
             info = msgspec.structs.replace(self._info, policy=f"{self._info.policy} after {self._steps:,} steps")
             with TraceWriter(self._folder / f"step-{self._steps:09}.parquet", info, numbered=True) as writer:
-                writer.write(take_rows(rows, np.argsort(rows.episode, kind="stable")))
+                for rows in split_episodes(concatenate_rows(self._pieces)):
+                    rows.ending[-1] = rows.ending[-1] or Ending.STOPPED
+                    writer.write(rows)
         self._episodes, self._pieces, self._ended = [], [], 0

@@ -80,7 +80,7 @@ def _first_win(trace: "Trace") -> int:
     from data.rows import Ending, Rows
 
     batches = trace.rows(skip=set(Rows._fields) - {"episode", "step", "ending"})
-    wins = (number for rows in batches for number in rows.episode[rows.ending == Ending.WIN])
+    wins = (number for rows in batches for number in rows.episode[rows.ending == Ending.WIN.value])
     return int(next(wins, trace.episodes.number[0]))
 
 

@@ -115,8 +115,8 @@ def count_play(piece: "Rows") -> dict[str, int]:
     return {
         "steps": int((piece.step > 0).sum()),
         "frames": int(piece.buttons.offsets[-1] - piece.buttons.offsets[0]),
-        "episodes": int(piece.ending[-1] != Ending.NONE),
-        "wins": int(piece.ending[-1] == Ending.WIN),
+        "episodes": int(piece.ending[-1] != Ending.NONE.value),
+        "wins": int(piece.ending[-1] == Ending.WIN.value),
     }
 
 
