@@ -1,16 +1,10 @@
 """The entry point. It imports the rest itself, so that even an early Ctrl-C ends quietly."""
 
-import signal
-import sys
-
-INTERRUPTED = 130
+from triforce_cli.interruption import interruptible
 
 
 def main() -> None:
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # stop as tidily as on Ctrl-C
-    try:
+    with interruptible():
         from triforce_cli.app import run
 
         run()
-    except KeyboardInterrupt:
-        sys.exit(INTERRUPTED)
