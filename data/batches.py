@@ -1,12 +1,13 @@
 """Builds, cuts and joins `Rows`."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from data.rows import GRID_COLUMNS, GRID_ROWS, NO_ACTION, NO_DISTANCE, RAM_SIZE, Ragged, Rows
+from data.rows import GRID_COLUMNS, GRID_ROWS, NO_ACTION, NO_DISTANCE, RAM_SIZE, Ending, Ragged, Rows
 
 
 def ragged(strings: Sequence[bytes]) -> Ragged:
@@ -54,6 +55,21 @@ def concatenate_rows(pieces: Sequence[Rows]) -> Rows:
         _concatenate(columns) if isinstance(columns[0], Ragged) else np.concatenate(columns)
         for columns in zip(*pieces, strict=True)
     )
+
+
+def split_episodes(rows: Rows) -> Iterator[Rows]:
+    """Each episode's share of rows that several consoles made in turns."""
+    rows = take_rows(rows, np.argsort(rows.episode, kind="stable"))
+    starts = np.unique(rows.episode, return_index=True)[1].tolist()
+    for start, stop in pairwise([*starts, len(rows.step)]):
+        yield slice_rows(rows, start, stop)
+
+
+def ended(rows: Rows) -> Rows:
+    """The same rows as an episode's last: it is STOPPED, unless something else ended it."""
+    ending = rows.ending.copy()
+    ending[-1] = ending[-1] or Ending.STOPPED.value
+    return rows._replace(ending=ending)
 
 
 def _offsets(lengths: Any) -> NDArray[np.int32]:

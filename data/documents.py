@@ -1,9 +1,9 @@
 """Reads the TOML files that users write, and says where they are wrong."""
 
 import math
+import re
 import tomllib
 from collections.abc import Iterable
-from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -15,19 +15,16 @@ from data.errors import InputError, nearest
 Document = TypeVar("Document")
 
 MAX_BYTES = 256 * 1024
+MAX_KEY_PARTS = 32  # tomllib's time and memory grow with their square
+_LONG_KEY = re.compile(rf"""(?:\.[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+){{{MAX_KEY_PARTS}}}""")
 
 
-def read_document(path: Path, kind: type[Document]) -> Document:
-    """A TOML file as a `kind`, usually a msgspec Struct."""
-    return convert(read_toml(path), kind, str(path))
-
-
-def read_text(path: Path) -> str:
+def read_text(path: Path, max_bytes: int = MAX_BYTES) -> str:
     try:
         with path.open("rb") as file:
-            content = file.read(MAX_BYTES + 1)
-        if len(content) > MAX_BYTES:
-            raise InputError(f"{path} is over the limit of {MAX_BYTES // 1024} KB. Is it the file that you meant?")
+            content = file.read(max_bytes + 1)
+        if len(content) > max_bytes:
+            raise InputError(f"{path} is over the limit of {max_bytes // 1024:,} KB. Is it the file that you meant?")
         return content.decode("utf-8-sig")
     except UnicodeDecodeError:
         raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
@@ -37,6 +34,8 @@ def read_text(path: Path) -> str:
 
 def read_toml(path: Path) -> dict[str, Any]:
     text = read_text(path)
+    if _LONG_KEY.search(text):
+        raise InputError(f"{path} has a dotted key of over {MAX_KEY_PARTS} parts. Is it the file that you meant?")
     try:
         return tomllib.loads(text)
     except (ValueError, RecursionError) as error:
@@ -69,10 +68,12 @@ def _require(name: str, valid: Iterable[str], what: str, place: str) -> None:
 
 
 def _check(value: Any, expected: inspect.Type, place: str) -> None:
-    """Refuse what msgspec would accept or not explain: nan, unknown keys and misspelt choices."""
+    """Refuse what msgspec would accept or not explain: nan, vast integers, unknown keys and misspelt choices."""
     options = expected.types if isinstance(expected, inspect.UnionType) else (expected,)
     if isinstance(value, float) and not math.isfinite(value):
         raise InputError(f"{_at(place)}{value} is not allowed. Give a finite number.")
+    if isinstance(value, int) and value.bit_length() > 64:
+        raise InputError(f"{_at(place)}the number is too large for TOML's 64 bits. Give a smaller one.")
     if isinstance(value, str) and (choices := _choices(options)):
         _require(value, choices, "choice", place)
     if isinstance(value, list):
@@ -99,31 +100,3 @@ def _choices(options: tuple[inspect.Type, ...]) -> list[str]:
         elif isinstance(option, inspect.EnumType):
             choices += [member.value for member in option.cls]
     return [choice for choice in choices if isinstance(choice, str)]
-
-
-def parse_setting(text: str) -> tuple[str, Any]:
-    """`KEY=VALUE` from a command line. The value is TOML, or a bare word."""
-    key, value = _split(text, "KEY=VALUE")
-    return key, _parse_value(value)
-
-
-def parse_sweep(text: str) -> tuple[str, list[Any]]:
-    """`KEY=A,B,C` from a command line."""
-    key, values = _split(text, "KEY=A,B,C")
-    whole = _parse_value(f"[{values}]")
-    return key, whole if isinstance(whole, list) else [_parse_value(value.strip()) for value in values.split(",")]
-
-
-def _split(text: str, form: str) -> tuple[str, str]:
-    key, _, value = map(str.strip, text.partition("="))
-    if not key or not value:
-        raise InputError(f"{text[:100]!r} is not of the form {form}.")
-    return key, value
-
-
-def _parse_value(text: str) -> Any:
-    with suppress(ValueError, RecursionError):
-        return tomllib.loads(f"value = {text}")["value"]
-    with suppress(ValueError):
-        return float(text)  # TOML refuses .5
-    return text

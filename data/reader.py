@@ -1,12 +1,11 @@
 """Finds traces, checks them, and streams their rows."""
 
 import logging
-import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from itertools import groupby
+from itertools import groupby, pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -17,7 +16,7 @@ import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
 from data.batches import blank_rows, concatenate_rows, slice_rows
-from data.errors import InputError
+from data.errors import InputError, require_version
 from data.format import INFO_KEY, PARTS_SUFFIX, SCHEMA, VERSION, VERSION_KEY, from_array, parts_folder
 from data.rows import WRITE, Ending, Rows, TraceInfo
 
@@ -25,6 +24,7 @@ SAMPLES = Path(__file__).parent / "samples"
 DEFAULT_FOLDER = Path("traces")
 UNKNOWN = "unknown"
 BATCH_ROWS = 24_576
+MOST_WHOLE_STEPS = 1_000_000  # of an episode that is held in memory, at about 5 KB each
 # Scoring reads none of these, and skipping them saves a third of the time.
 REPLAY_COLUMNS = ("buttons", "walk")
 
@@ -32,7 +32,6 @@ Columns = dict[str, Any]
 Flags = NDArray[np.bool_]
 
 log = logging.getLogger("triforce")
-_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 _TYPES = {field.name: field.type for field in SCHEMA}
 _blank = lru_cache(2)(blank_rows)
 
@@ -108,9 +107,30 @@ class Trace:
         """All the rows of the episode with this number."""
         numbers, bounds = self.episodes
         for index in np.flatnonzero(numbers == number):
+            self._require_holdable(index)
             return concatenate_rows(list(self.rows(bounds[index], bounds[index + 1])))
         held = f"Its episodes run from {numbers.min()} to {numbers.max()}." if len(numbers) else "It is empty."
         raise InputError(f"{self.name} has no episode {number}. {held}")
+
+    def whole_episodes(self, *, skip: Iterable[str] = ()) -> Iterator[Rows]:
+        """The rows of each episode in turn."""
+        if self.row_count:
+            self._require_holdable(np.diff(self.episodes.bounds).argmax())
+        pieces: list[Rows] = []
+        for rows in self.rows(skip=skip):
+            for start, stop in pairwise(sorted({0, *(np.flatnonzero(rows.ending) + 1).tolist(), len(rows.step)})):
+                pieces.append(slice_rows(rows, start, stop))
+                if rows.ending[stop - 1]:
+                    yield concatenate_rows(pieces)
+                    pieces.clear()
+
+    def _require_holdable(self, index: np.intp) -> None:
+        numbers, bounds = self.episodes
+        if (steps := bounds[index + 1] - bounds[index] - 1) > MOST_WHOLE_STEPS:
+            raise InputError(
+                f"Episode {numbers[index]} of {self.name} has {steps:,} steps, over the limit of {MOST_WHOLE_STEPS:,} "
+                "for opening one whole. `rescore --per-step` and CSV take any length."
+            )
 
     def _settle_endings(self, rows: Rows, terminated: Flags, truncated: Flags, last_rows: NDArray[np.int64]) -> None:
         """The two flags decide whether an episode ended, and `ending` says why."""
@@ -225,18 +245,14 @@ def _explained(path: Path) -> Iterator[None]:
 
 def _read_info(file: pq.ParquetFile, path: Path) -> TraceInfo:
     metadata = file.metadata.metadata or {}
-    if (version := int(metadata.get(VERSION_KEY, VERSION))) > VERSION:
-        raise InputError(f"{path} is in trace format {version}, and this release reads up to {VERSION}. Upgrade.")
+    require_version(int(metadata.get(VERSION_KEY, VERSION)), VERSION, path, "trace")
     names = file.schema_arrow.names
     if missing := [name for name in SCHEMA.names if name not in names]:
         if "ram" in missing and VERSION_KEY not in metadata:
             raise InputError(f"{path} is Parquet, but not a trace: it has no `ram` column. Move it, or name traces.")
         raise InputError(f"{path} lacks the trace columns {', '.join(missing)}. Save it again with all its columns.")
     if INFO_KEY in metadata:
-        info = msgspec.json.decode(metadata[INFO_KEY], type=TraceInfo)
-        labels = {name: getattr(info, name) for name in ("game", "scenario_name", "policy")}
-        # Labels go to terminals, which obey control characters.
-        return msgspec.structs.replace(info, **{name: _CONTROL.sub("?", text) for name, text in labels.items()})
+        return msgspec.json.decode(metadata[INFO_KEY], type=TraceInfo)
     log.info(f"{path} was saved without its metadata, so its game and scenario are unknown. It scores the same.")
     return TraceInfo(game=UNKNOWN, rom_sha1="", scenario_name=UNKNOWN, scenario={}, policy=UNKNOWN, seed=0)
 

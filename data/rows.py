@@ -17,10 +17,7 @@ WRITE = np.dtype([("address", "<u2"), ("value", "u1")])
 
 
 class Ending(IntEnum):
-    """Why an episode stopped. Up to `DAMAGE_LIMIT` it is terminated; after that, truncated.
-
-    Give numpy a member's `.value`: while it probes a member, Python 3.11 can lose a Ctrl-C.
-    """
+    """Why an episode stopped. Up to `DAMAGE_LIMIT` it is terminated; after that, truncated."""
 
     NONE = 0
     WIN = 1
@@ -30,6 +27,14 @@ class Ending(IntEnum):
     STUCK = 5
     TIME_LIMIT = 6
     STOPPED = 7  # the recording ended first
+
+
+def is_terminated(endings: NDArray[Any]) -> NDArray[np.bool_]:
+    return (endings > Ending.NONE.value) & (endings <= Ending.DAMAGE_LIMIT.value)
+
+
+def is_truncated(endings: NDArray[Any]) -> NDArray[np.bool_]:
+    return endings > Ending.DAMAGE_LIMIT.value
 
 
 class Ragged(NamedTuple):
@@ -59,11 +64,11 @@ class Rows(NamedTuple):
 
     @property
     def terminated(self) -> NDArray[np.bool_]:
-        return (self.ending > Ending.NONE.value) & (self.ending <= Ending.DAMAGE_LIMIT.value)
+        return is_terminated(self.ending)
 
     @property
     def truncated(self) -> NDArray[np.bool_]:
-        return self.ending > Ending.DAMAGE_LIMIT.value
+        return is_truncated(self.ending)
 
 
 class TraceInfo(msgspec.Struct, frozen=True, kw_only=True):

@@ -131,6 +131,8 @@ class TraceWriter:
 
 def _claim(path: Path, numbered: bool) -> Path:
     """Making the parts folder is atomic, so of two commands that want one name, only one gets it."""
+    if path.is_dir() and not numbered:
+        raise InputError(f"{path} is a folder. Name a file, such as {path / 'play.parquet'}.")
     path.parent.mkdir(parents=True, exist_ok=True)
     others = (path.with_stem(f"{path.stem}-{number}") for number in itertools.count(2)) if numbered else ()
     for candidate in itertools.chain([path], others):

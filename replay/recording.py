@@ -2,36 +2,27 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Generator, Iterator
+from collections.abc import Generator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
-from itertools import count, pairwise
+from itertools import count
 from queue import Empty, SimpleQueue
 
 import numpy as np
 
-from data.batches import slice_rows, take_rows
+from data.batches import ended, slice_rows, split_episodes
 from data.rows import NO_ACTION, Ending, Rows
+from replay.console.engines import ENGINES
 from replay.cores import available_cores
 from replay.players import Players
 from replay.policies import Policy
 from replay.zelda.games import Game
 from replay.zelda.scenario import Scenario
 
-# A batch spreads Python's cost over its consoles. On stable-retro that cost is lost in the emulation's.
-_CONSOLES = {"headless": 32, "retro": 1}
 _STEPS_PER_DELIVERY = 128
 _MOST_DELIVERIES = 16
 _NAP = 0.01  # seconds
 _WAITING_ROWS_PER_WORKER = 50_000  # bounds memory, and what a crash can lose
-
-
-def split_episodes(rows: Rows) -> Iterator[Rows]:
-    """Each episode's share of rows that several consoles made in turns."""
-    rows = take_rows(rows, np.argsort(rows.episode, kind="stable"))
-    starts = np.unique(rows.episode, return_index=True)[1].tolist()
-    for start, stop in pairwise([*starts, len(rows.step)]):
-        yield slice_rows(rows, start, stop)
 
 
 def play(
@@ -48,11 +39,12 @@ def play(
     """Episodes 0, 1, ... in pieces, until there are that many episodes or exactly that many steps."""
     engine = game.choose_engine(engine)
     workers = min(workers or available_cores(), episodes or steps or 1)
-    consoles = min(_CONSOLES[engine], -(-episodes // workers)) if episodes else _CONSOLES[engine]
+    batch = ENGINES[engine].batch
+    consoles = min(batch, -(-episodes // workers)) if episodes else batch
     crew = _Crew(policy, episodes)
     with ThreadPoolExecutor(workers) as pool:
-        jobs = [pool.submit(crew.work, game, scenario, engine, consoles, seed) for _ in range(workers)]
         try:
+            jobs = [pool.submit(crew.work, game, scenario, engine, consoles, seed) for _ in range(workers)]
             waiting: dict[int, list[Rows]] = defaultdict(list)
             episode, steps_left = 0, steps or np.inf
             while episode != episodes:
@@ -66,9 +58,7 @@ def play(
                 piece = waiting[episode].pop(0)
                 steps_left -= _steps_in(piece)
                 if steps_left <= 0:
-                    piece = slice_rows(piece, 0, len(piece.step) + int(steps_left))
-                    piece.ending[-1] = piece.ending[-1] or Ending.STOPPED
-                    yield piece
+                    yield ended(slice_rows(piece, 0, len(piece.step) + int(steps_left)))
                     return
                 yield piece
                 if piece.ending[-1]:

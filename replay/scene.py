@@ -8,18 +8,29 @@ from numpy.typing import NDArray
 from data.rows import Rows
 from replay.zelda import addresses as at
 from replay.zelda.actions import DIRECTION_BITS, WAIT_ACTION, Direction, Kind, Objective
-from replay.zelda.rooms import ALSO_LOCKED, GRID_SIZE, LOCKED, SHUTTER, STAIRS, doorstep, grid_point, neighbour
+from replay.zelda.geometry import facing
+from replay.zelda.rooms import (
+    ALSO_LOCKED,
+    GRID_SIZE,
+    LOCKED,
+    SHUTTER,
+    STAIRS,
+    doorstep,
+    link_point,
+    neighbour,
+    object_point,
+)
 from replay.zelda.state import (
     CAVE_BIT,
     HEART,
     ITEMS,
     LEVEL_SHIFT,
     Ram,
-    Type,
     containers,
     health,
     in_cave,
     is_active,
+    is_drop,
     is_enemy,
     is_projectile,
     item_value,
@@ -35,7 +46,7 @@ class Scene(NamedTuple):
     floor: NDArray[np.bool_]  # where Link could walk to
     distances: NDArray[np.int16]
     link: int
-    facing: Direction
+    facing: int  # a Direction
     sights: dict[int, Sight]
     hearts: float
     containers: int
@@ -46,7 +57,7 @@ def read_scene(rows: Rows, row: int) -> Scene:
     ram, walk = rows.ram[row].copy(), rows.walk[row].copy()
     distances = np.empty(GRID_SIZE, np.int16)
     fill_wavefront(ram, walk, int(rows.objective[row]), distances)
-    link = _point(ram, 0)
+    link = link_point(ram)
     floor = _reachable(walk, link)
 
     sights: dict[int, Sight] = dict.fromkeys(np.flatnonzero(floor & (walk & STAIRS != 0)).tolist(), "stairs")
@@ -54,18 +65,14 @@ def read_scene(rows: Rows, row: int) -> Scene:
         if door in (LOCKED, ALSO_LOCKED, SHUTTER):
             sights[neighbour(doorstep(side), side)] = "shutter" if door == SHUTTER else "locked"
     if item_shows(ram) and not (in_cave(ram) and ram[at.LEVEL] == 0):
-        sights[_point(ram, at.ROOM_ITEM_SLOT)] = "item"
+        sights[object_point(ram, at.ROOM_ITEM_SLOT)] = "item"
     for slot in range(at.FIRST_OBJECT_SLOT, at.LAST_OBJECT_SLOT + 1):
         if sight := _sight(ram, slot):
-            sights[_point(ram, slot)] = sight
+            sights[object_point(ram, slot)] = sight
 
     held = {name: int(item_value(ram, index)) for index, name in enumerate(ITEMS) if name != "heart-container"}
     inventory = {name: amount for name, amount in held.items() if amount}
     return Scene(floor, distances, link, facing(ram), sights, health(ram) / HEART, containers(ram), inventory)
-
-
-def facing(ram: Ram) -> Direction:
-    return next((side for side in Direction if ram[at.FACING] & DIRECTION_BITS[side]), Direction.N)
 
 
 def place_name(where: int) -> str:
@@ -84,14 +91,10 @@ def objective_name(objective: int) -> str:
     return f"{kind.lower()} {side}".strip()
 
 
-def _point(ram: Ram, slot: int) -> int:
-    return grid_point(int(ram[at.X + slot]), int(ram[at.Y + slot]))
-
-
 def _sight(ram: Ram, slot: int) -> Sight | None:
     if is_enemy(ram, slot):
         return "enemy" if is_active(ram, slot) else None if ram[at.UNPLACED + slot] else "dormant"
-    return "shot" if is_projectile(ram, slot) else "item" if ram[at.TYPE + slot] == Type.DROP else None
+    return "shot" if is_projectile(ram, slot) else "item" if is_drop(ram, slot) else None
 
 
 def _reachable(walk: NDArray[np.uint8], start: int) -> NDArray[np.bool_]:

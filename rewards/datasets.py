@@ -5,7 +5,6 @@ import re
 import shutil
 import warnings
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -13,11 +12,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from data.batches import concatenate_rows, slice_rows
 from data.errors import InputError
 from data.extras import import_extra
 from data.reader import REPLAY_COLUMNS, Trace
-from data.rows import RAM_SIZE, Rows
+from data.rows import RAM_SIZE
 from replay.transitions import Tracker
 from replay.zelda.actions import WAIT_ACTION
 from rewards.scheme import Scheme
@@ -60,7 +58,8 @@ def write_minari(traces: Sequence[Trace], scheme: Scheme, dataset_id: str) -> tu
         raise InputError(f"{folder} already exists. Choose another version, or run: minari delete {dataset_id}")
 
     def buffers() -> Iterator[object]:
-        for rows in (episode for trace in traces for episode in _whole_episodes(trace) if len(episode.step) > 1):
+        episodes = (episode for trace in traces for episode in trace.whole_episodes(skip=REPLAY_COLUMNS))
+        for rows in (episode for episode in episodes if len(episode.step) > 1):
             yield minari.data_collector.EpisodeBuffer(
                 observations=rows.ram,
                 actions=rows.action[1:].astype(np.int64),
@@ -86,13 +85,3 @@ def write_minari(traces: Sequence[Trace], scheme: Scheme, dataset_id: str) -> tu
         shutil.rmtree(folder, ignore_errors=True)  # half a data set would load as if it were whole
         raise
     return folder, dataset.total_episodes, dataset.total_steps
-
-
-def _whole_episodes(trace: Trace) -> Iterator[Rows]:
-    pieces: list[Rows] = []
-    for rows in trace.rows(skip=REPLAY_COLUMNS):
-        for start, stop in pairwise(sorted({0, *(np.flatnonzero(rows.ending) + 1).tolist(), len(rows.step)})):
-            pieces.append(slice_rows(rows, start, stop))
-            if rows.ending[stop - 1]:
-                yield concatenate_rows(pieces)
-                pieces.clear()

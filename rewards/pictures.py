@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from data.rows import GRID_COLUMNS, GRID_ROWS
 from replay.transitions import read_transitions
-from replay.zelda.rooms import GRID_SIZE, GRID_TOP
+from replay.zelda.rooms import GRID_SIZE, grid_points
 from rewards.scores import Reals
 from rewards.statistics import Rescoring
 from rewards.survey import Batch
@@ -23,8 +23,7 @@ class RoomRewards:
 
     def add(self, batch: Batch) -> None:
         steps = batch.steps
-        row = np.clip(steps.y_before - GRID_TOP + 4 >> 3, 0, GRID_ROWS - 1)
-        point = row * GRID_COLUMNS + np.minimum(steps.x_before + 4 >> 3, GRID_COLUMNS - 1)
+        point = grid_points(steps.x_before, steps.y_before)
         places, room = np.unique(steps.place_before, return_inverse=True)
         sums = [
             np.bincount(room * GRID_SIZE + point, each, len(places) * GRID_SIZE)

@@ -1,7 +1,7 @@
 """A scheme, and the one path from transitions to rewards."""
 
 from collections.abc import Iterable, Mapping
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
@@ -27,7 +27,7 @@ class Paid(NamedTuple):
 
 
 class Scheme:
-    """Amounts and rules, ready to score. `load_scheme` makes one."""
+    """Amounts and rules, ready to score. `load_scheme` makes one, and so does the result of `to_plain`."""
 
     def __init__(self, name: str, plain: Mapping[str, Any], custom: Iterable[TermFile | Term] = ()) -> None:
         self.name = name
@@ -55,20 +55,11 @@ class Scheme:
         self._amounts = np.array([each.amount for each in self.paid], np.float64)
         self._keys = [(each.term, repr(each.parameters)) for each in self.paid]
 
-    @classmethod
-    def from_plain(cls, plain: Mapping[str, Any], name: str, custom: Iterable[TermFile | Term] = ()) -> Self:
-        """The inverse of `to_plain`. It runs only the files in `custom`."""
-        return cls(name, plain, custom)
-
     def to_plain(self) -> Plain:
         """Every setting, as a file that extends nothing would give it. It names custom terms, and holds no code."""
         plain: Plain = msgspec.json.decode(msgspec.json.encode(self.settings))
         plain["terms"] = {name: plain["terms"][name] for name in self.catalogue if name in plain["terms"]}
         return plain
-
-    @property
-    def term_files(self) -> tuple[TermFile, ...]:
-        return tuple(each for each in self.custom if isinstance(each, TermFile))
 
     def with_overrides(self, overrides: Mapping[str, Any], name: str | None = None) -> "Scheme":
         """A copy with dotted keys set, such as `gamma`, `damage.rule`, `reward-hit` or `terms.reward-hit.per`."""

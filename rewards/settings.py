@@ -1,5 +1,6 @@
 """What a scheme file may say, and how one is laid over the scheme that it extends."""
 
+from collections import Counter
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal
 
@@ -7,11 +8,12 @@ import msgspec
 from msgspec import Meta
 
 from data.documents import convert
-from data.errors import InputError, nearest
+from data.errors import InputError, nearest, require_version
 from rewards.terms.term import Term
 
 VERSION = 1
 MAX_AMOUNT = 1e9
+MAX_HEADS = 256
 
 Plain = dict[str, Any]
 Fraction = Annotated[float, Meta(ge=0, le=1)]
@@ -33,14 +35,13 @@ class Settings(msgspec.Struct, frozen=True):
     normalise: bool = False
     items: Literal["pickups", "potential"] = "pickups"
     damage: Damage = Damage()
-    heads: dict[str, list[str]] | bool = False
+    heads: Annotated[dict[str, list[str]], Meta(max_length=MAX_HEADS)] | bool = False
     terms: dict[str, Any] = {}  # once resolved, a table each, with the amount and every parameter
 
 
 def extend(base: Plain, changes: Mapping[str, Any], terms: Mapping[str, Term], source: str) -> Plain:
     """`base` with `changes` laid over it and checked. Tables are merged, but for `heads`, which is replaced."""
-    if isinstance(version := changes.get("version"), int) and version > VERSION:
-        raise InputError(f"{source} is in scheme format {version}, and this release reads up to {VERSION}. Upgrade.")
+    require_version(changes.get("version"), VERSION, source, "scheme")
     for key in changes.keys() - {*Settings.__struct_fields__}:
         closest = nearest(key, ["extends", *Settings.__struct_fields__])
         cure = "Put it under [terms]." if key in terms else closest
@@ -75,8 +76,8 @@ def _check_categories(settings: Settings, categories: set[str], source: str) -> 
     for place, names in ("damage.protect", settings.damage.protect), ("heads", in_heads):
         for name in sorted(set(names) - categories):
             raise InputError(f"{source}: at {place}: unknown category {name[:100]!r}. {nearest(name, categories)}")
-    if len(set(in_heads)) < len(in_heads):
-        raise InputError(f"{source}: at heads: {max(in_heads, key=in_heads.count)!r} is listed twice. Keep one.")
+    for name in (name for name, uses in Counter(in_heads).items() if uses > 1):
+        raise InputError(f"{source}: at heads: {name!r} is listed twice. Keep one.")
 
 
 def nest(key: str, value: Any, base: Plain, terms: Mapping[str, Term]) -> Plain:

@@ -1,6 +1,6 @@
 """Rescoring: what each scheme pays on some traces, by term and by episode."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Final
 
@@ -26,7 +26,7 @@ RULE_TOTALS: Final = np.dtype([("steps", "i8"), ("change", "f8")])
 RULES: Final = ("stripping", "clamp_above", "clamp_below")
 
 Records = NDArray[Any]
-Watcher = Callable[[Trace, Transitions, list[Scores]], None]
+Watcher = Callable[[Trace, Transitions, Scores], None]
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,7 +77,7 @@ def rescore(
 ) -> list[Rescoring]:
     """Score the traces under every scheme in one pass. There is a result for each game.
 
-    `watcher` sees each batch and its scores, in order if there is one worker.
+    `watcher` sees each batch under each scheme, in order if there is one worker.
     """
     results = []
     for members in by_game(traces):
@@ -109,7 +109,13 @@ class Totals:
         # For each scheme, the episode under way: its returns so far, and the weight of its next step.
         self.running = np.zeros((len(schemes), len(RETURN_KINDS) + 1))
 
-    def add(self, steps: Transitions) -> list[Scores]:
+    def add(self, steps: Transitions) -> None:
+        for scores in self.scored(steps):
+            if self.watcher:
+                self.watcher(self.trace, steps, scores)
+
+    def scored(self, steps: Transitions) -> Iterator[Scores]:
+        """Add the steps, and give their scores a scheme at a time, so that memory does not grow with the schemes."""
         ends = steps.ending != 0
         last = steps.take(ends.nonzero()[0])
         episodes = np.zeros(len(last), EPISODE)
@@ -118,16 +124,14 @@ class Totals:
         returns = np.zeros((len(self.schemes), len(last), len(RETURN_KINDS)))
         starts = steps.step == 1
         shared: SharedWork = {}
-        batch_scores = [scheme.score(steps, shared) for scheme in self.schemes]
-        for index, scores in enumerate(batch_scores):
+        for index, scheme in enumerate(self.schemes):
+            scores = scheme.score(steps, shared)
             _add_totals(*scores.payments, scores.unclamped, scores.clamped, self.terms[index], self.rules[index])
-            gamma = scores.scheme.gamma
+            gamma = scheme.gamma
             _add_returns(scores.clamped, scores.shaping, starts, ends, gamma, self.running[index], returns[index])
+            yield scores
         self.episodes.append(episodes)
         self.returns.append(returns.view(RETURNS)[:, :, 0])
-        if self.watcher:
-            self.watcher(self.trace, steps, batch_scores)
-        return batch_scores
 
     def merge(self, span: "Totals") -> None:
         """Take in the next span."""
@@ -174,6 +178,11 @@ def _add_totals(
 
 
 @compiled
+def discounted_further(weight: float, gamma: float) -> float:
+    return weight * gamma if weight > 1e-200 else 0.0  # subnormal numbers are slow
+
+
+@compiled
 def _add_returns(
     rewards: Reals,
     shaping: Reals,
@@ -192,7 +201,7 @@ def _add_returns(
         discounted += weight * rewards[row]
         shaped += shaping[row]
         discounted_shaped += weight * shaping[row]
-        weight = weight * gamma if weight > 1e-200 else 0.0  # subnormal numbers are slow
+        weight = discounted_further(weight, gamma)
         if ends[row]:
             for column, value in enumerate((plain, discounted, shaped, discounted_shaped)):
                 finished[done, column] = value

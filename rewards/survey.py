@@ -58,7 +58,7 @@ class _Span:
         self._last: list[dict[str, Any]] = [{} for _ in schemes]
 
     def add(self, steps: Transitions) -> None:
-        for scores, collectors, last in zip(self.totals.add(steps), self.collected, self._last, strict=True):
+        for scores, collectors, last in zip(self.totals.scored(steps), self.collected, self._last, strict=True):
             batch = Batch(self.totals.trace, steps, scores, last)
             for collector in collectors:
                 collector.add(batch)

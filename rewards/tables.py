@@ -70,7 +70,7 @@ def score_episodes(traces: Traces = (), schemes: Schemes = "flat", *, workers: i
 def step_writer(
     path: Path, schemes: Sequence[Scheme], traces: Sequence[Trace], *, overwrite: bool = False
 ) -> Iterator[Watcher]:
-    """A watcher for `rescore` that writes the table of `score_steps` as Parquet."""
+    """A watcher for `rescore` that writes the table of `score_steps` under these schemes, as Parquet."""
     if path.exists() and any(path.samefile(trace.path) for trace in traces):
         raise InputError(f"{path} is one of the traces being scored. Write the steps to another file.")
     schema = _step_schema(schemes)
@@ -82,8 +82,9 @@ def step_writer(
             writer.write_table(pa.Table.from_batches(waiting, schema))
         waiting.clear()
 
-    def write(trace: Trace, steps: Transitions, scores: list[Scores]) -> None:
-        waiting.extend(_step_batch(schema, trace, steps, each) for each in scores)
+    def write(trace: Trace, steps: Transitions, scores: Scores) -> None:
+        if scores.scheme in schemes:
+            waiting.append(_step_batch(schema, trace, steps, scores))
         if sum(map(len, waiting)) >= _GROUP_ROWS:
             flush()
 

@@ -19,7 +19,7 @@ class Variant(NamedTuple):
 def sweep(scheme: Scheme, key: str, values: Iterable[Any]) -> list[Variant]:
     values = list(values)
     if len(values) > MAX_VARIANTS:
-        raise InputError(f"The sweep of {key} has {len(values):,} values, over the limit of {MAX_VARIANTS}.")
+        raise InputError(f"The sweep of {key} has {len(values):,} values, over the limit of {MAX_VARIANTS}. Use fewer.")
     return [Variant(scheme, key, value, scheme.with_overrides({key: value})) for value in values]
 
 

@@ -18,10 +18,11 @@ from replay.recording import play
 from replay.zelda import addresses as at
 from replay.zelda.actions import DIRECTION_BITS, STEP_X, STEP_Y, WAIT_ACTION, Direction, Kind, Objective
 from replay.zelda.games import load_game
+from replay.zelda.geometry import offset
 from replay.zelda.rooms import link_point, neighbour
 from replay.zelda.scenario import load_scenario
 from replay.zelda.state import Type, beam_ready, is_active, is_enemy
-from replay.zelda.threats import distance_in_line, offset
+from replay.zelda.threats import distance_in_line
 from training.policy import load_policy
 
 SCENARIOS = Path(__file__).with_name("sample_scenarios")

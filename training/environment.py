@@ -1,11 +1,9 @@
 """The game that `train` plays, as Gymnasium environments for other learners."""
 
 import weakref
-from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
-from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -18,25 +16,24 @@ from numpy.typing import NDArray
 
 from data.batches import concatenate_rows
 from data.errors import InputError
-from data.rows import NO_ACTION, Ending, Rows, TraceInfo
-from data.writer import TraceWriter
-from replay.cores import available_cores
+from data.rows import NO_ACTION, Ending, Rows, is_terminated, is_truncated
+from replay.console.engines import ENGINES
+from replay.cores import available_cores, share_out
 from replay.players import Players
-from replay.recording import split_episodes
 from replay.transitions import Tracker
 from replay.zelda.actions import ACTION_COUNT, WAIT_ACTION
 from replay.zelda.games import load_game
 from replay.zelda.scenario import DEFAULT_SCENARIO, load_scenario
 from rewards import load_scheme
 from training.observation import OBSERVATION_SIZE, observe
+from training.recorder import Recorder
 from training.runs.settings import DEFAULT_SCHEME
 
 Observations = NDArray[np.float32]
 Flags = NDArray[np.bool_]
 Info = dict[str, Any]
 
-_FEWEST_PER_THREAD = {"headless": 16, "retro": 1}  # below this, waking a thread costs more than it saves
-_STEPS_PER_SORTING = 128
+MOST_ENVIRONMENTS = 4096
 
 
 class TriforceVectorEnv(VectorEnv):
@@ -60,8 +57,8 @@ class TriforceVectorEnv(VectorEnv):
     ) -> None:
         if render_mode:
             raise InputError("This environment draws nothing. Pass record=FOLDER, then use `triforce export`.")
-        if not 1 <= num_envs <= 4096:
-            raise InputError(f"num_envs is {num_envs}. Give 1 to 4096.")
+        if not 1 <= num_envs <= MOST_ENVIRONMENTS:
+            raise InputError(f"num_envs is {num_envs}. Give 1 to {MOST_ENVIRONMENTS}.")
         game = load_game(rom)
         self.scenario, engine = load_scenario(scenario, game), game.choose_engine(engine)
         self.scheme = load_scheme(scheme, overrides=overrides or {}, term_files=[*map(Path, terms)])
@@ -73,17 +70,13 @@ class TriforceVectorEnv(VectorEnv):
 
         resources = ExitStack()
         self._release = weakref.finalize(self, resources.close)  # scripts that never close still get their traces
-        threads = max(1, min(workers or available_cores(), num_envs // _FEWEST_PER_THREAD[engine]))
-        bounds = np.linspace(0, num_envs, threads + 1).astype(int).tolist()
-        self._shards = [
-            (
-                resources.enter_context(closing(Players(game, self.scenario, engine, stop - first, 0))),
-                slice(first, stop),
-            )
-            for first, stop in pairwise(bounds)
-        ]
+        threads = min(workers or available_cores(), -(-num_envs // ENGINES[engine].batch))
+        self._shards: list[tuple[Players, slice]] = []
+        for share in share_out(range(num_envs), threads):
+            players = resources.enter_context(closing(Players(game, self.scenario, engine, len(share), seed=0)))
+            self._shards.append((players, slice(share.start, share.stop)))
         self._pool = resources.enter_context(ThreadPoolExecutor(threads))
-        self._recorder = resources.enter_context(closing(_Recorder(Path(record)))) if record else None
+        self._recorder = resources.enter_context(closing(Recorder(Path(record)))) if record else None
         self._tracker = Tracker(num_envs)
         self._episodes = np.zeros(0, np.int64)  # the next one of each console
         self._over = np.ones(num_envs, np.bool_)
@@ -110,8 +103,7 @@ class TriforceVectorEnv(VectorEnv):
             "is_success": endings == Ending.WIN.value,
         }
         info |= {f"_{name}": everyone for name in info}  # Gymnasium's way to say which environments have a key
-        truncated = endings >= Ending.STUCK.value
-        return observations, rewards, self._over & ~truncated, truncated, info
+        return observations, rewards, is_terminated(endings), is_truncated(endings), info
 
     def play(self, actions: Any) -> tuple[Observations, NDArray[np.uint8], NDArray[np.float64], dict[str, Any]]:
         """One step of each console: observations, endings, rewards, and rewards by term."""
@@ -181,14 +173,14 @@ class TriforceEnv(gymnasium.Env):
         if not self._playing:
             raise gymnasium.error.ResetNeeded("No episode is in progress. Call reset().")
         observations, endings, rewards, terms = self._batch.play(np.reshape(action, -1))
-        ending = Ending(endings[0])
-        self._playing, truncated = ending == Ending.NONE.value, ending >= Ending.STUCK.value
+        (ending,) = endings.tolist()
+        self._playing = not ending
         info = {
             "terms": {name: float(paid[0]) for name, paid in terms.items()},
             "action_mask": self.action_masks(),
             "is_success": ending == Ending.WIN.value,
         }
-        return observations[0], float(rewards[0]), not (self._playing or truncated), truncated, info
+        return observations[0], float(rewards[0]), bool(is_terminated(ending)), bool(is_truncated(ending)), info
 
     def action_masks(self) -> Flags:
         """The name under which sb3-contrib's MaskablePPO asks."""
@@ -196,38 +188,3 @@ class TriforceEnv(gymnasium.Env):
 
     def close(self) -> None:
         self._batch.close()
-
-
-class _Recorder:
-    """Writes each episode whole once it ends. A trace has one seed, so each seeded reset begins a new one."""
-
-    def __init__(self, folder: Path) -> None:
-        self._path = folder / "gymnasium.parquet"
-        self._writer: TraceWriter | None = None
-        self._unsorted: list[Rows] = []
-        self._unfinished: dict[int, list[Rows]] = defaultdict(list)
-
-    def start(self, info: TraceInfo) -> None:
-        self.close()
-        self._writer = TraceWriter(self._path, info, numbered=True)
-
-    def add(self, rows: Rows, all_begin: bool) -> None:
-        if all_begin or len(self._unsorted) == _STEPS_PER_SORTING:
-            self._write(unfinished_too=all_begin)
-        self._unsorted.append(concatenate_rows([rows]))
-
-    def close(self) -> None:
-        if self._writer:
-            self._write(unfinished_too=True)
-            self._writer.close()
-
-    def _write(self, unfinished_too: bool) -> None:
-        for piece in split_episodes(concatenate_rows(self._unsorted)) if self._unsorted else ():
-            self._unfinished[int(piece.episode[0])].append(piece)
-        self._unsorted.clear()
-        for episode, pieces in list(self._unfinished.items()):
-            if self._writer and (unfinished_too or pieces[-1].ending[-1]):
-                rows = concatenate_rows(self._unfinished.pop(episode))
-                if rows.step[-1]:
-                    rows.ending[-1] = rows.ending[-1] or Ending.STOPPED
-                    self._writer.write(rows)

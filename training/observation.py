@@ -10,6 +10,7 @@ from replay.compiled import compiled
 from replay.players import Players
 from replay.zelda import addresses as at
 from replay.zelda.actions import DIRECTION_BITS, STEP_X, STEP_Y, Objective
+from replay.zelda.geometry import offset
 from replay.zelda.referee import Views
 from replay.zelda.rooms import GRID_SIZE, link_point, neighbour
 from replay.zelda.state import (
@@ -20,8 +21,10 @@ from replay.zelda.state import (
     byte,
     containers,
     health,
+    hearts_in_drop,
     in_cave,
     is_active,
+    is_drop,
     is_dying,
     is_enemy,
 )
@@ -33,10 +36,8 @@ from replay.zelda.threats import (
     distance_in_line,
     gap,
     in_sword_reach,
-    is_drop,
     is_shot,
     is_threat,
-    offset,
 )
 
 Features = NDArray[np.float32]
@@ -65,7 +66,6 @@ _FAMILY[[Type.BLUE_LEEVER, Type.RED_LEEVER, Type.ZORA]] = 3
 _FAMILY[Type.WALLMASTER] = 4
 _FAMILY[0x31 : Type.LAST_ENEMY + 1] = 5
 _FIREBALLS: Final = (0x55, 0x56)
-_HEALING_DROPS: Final = (0x22, 0x23)
 _ENEMY, _SHOT, _DROP = range(3)
 
 
@@ -173,7 +173,7 @@ def _objects(ram: Ram, motion: Motion, out: Features) -> None:
     slot = _nearest(ram, _DROP, taken)
     if slot:
         _position(ram, slot, out[_DROP_AT:])
-        out[_DROP_AT + 5] = _HEALING_DROPS[0] <= ram[at.STATE + slot] <= _HEALING_DROPS[1]
+        out[_DROP_AT + 5] = hearts_in_drop(ram, slot) > 0
 
 
 @compiled

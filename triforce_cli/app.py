@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from data.errors import InputError
+from data.errors import InputError, shortage_explained
 from triforce_cli.commands.audit import audit
 from triforce_cli.commands.export import export
 from triforce_cli.commands.import_movie import import_movie
@@ -50,7 +50,8 @@ def run() -> None:
     logger.propagate = False
     sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
     try:
-        app()
+        with shortage_explained():
+            app()
     except (InputError, OSError) as error:
         notices.print(f"Error: {error}", style="red", soft_wrap=True)
         sys.exit(BAD_INPUT)

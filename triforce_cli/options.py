@@ -1,9 +1,13 @@
-"""The options of the commands that score traces."""
+"""The options that several commands share."""
 
 from pathlib import Path
 from typing import Annotated
 
 import typer
+
+from replay.console.engines import ENGINES
+
+DEFAULT_SCHEME = "flat"  # for scoring traces; training has its own
 
 TracesArgument = Annotated[
     list[Path] | None,
@@ -22,3 +26,6 @@ TermsOption = Annotated[
 ]
 WorkersOption = Annotated[int | None, typer.Option("--workers", min=1, max=256, show_default="all cores")]
 ForceOption = Annotated[bool, typer.Option("--force", help="Replace the output file if it exists.")]
+RomOption = Annotated[Path | None, typer.Option("--rom", help="Your dump of the game. TRIFORCE_ROM stands for it.")]
+EngineOption = Annotated[str, typer.Option("--engine", metavar="|".join(["auto", *ENGINES]))]
+JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON object instead of tables.")]

@@ -1,12 +1,23 @@
-"""What the paths on a command line stand for: traces, runs, or both."""
+"""What the names on a command line stand for: schemes, traces and runs."""
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
+
+from data.assignments import parse_value, split_setting
 
 if TYPE_CHECKING:
     from data.reader import Trace
     from rewards import Scheme
     from training.runs.folder import Run
+
+
+def chosen_schemes(names: "Iterable[str | Scheme]", sets: list[str] | None, terms: list[Path] | None) -> "list[Scheme]":
+    """What --scheme, --set and --terms give."""
+    from rewards import load_schemes
+
+    overrides = {key: parse_value(value) for key, value in map(split_setting, sets or [])}
+    return load_schemes(names, overrides, terms or [])
 
 
 def scheme_of_run(sources: list[Path], terms: list[Path]) -> "list[Scheme]":
@@ -17,7 +28,7 @@ def scheme_of_run(sources: list[Path], terms: list[Path]) -> "list[Scheme]":
     from training.runs.folder import Run
 
     settings = Run.open(sources[0]).settings
-    return [Scheme.from_plain(settings.scheme, settings.scheme_name, map(TermFile.read, terms))]
+    return [Scheme(settings.scheme_name, settings.scheme, map(TermFile.read, terms))]
 
 
 def find_traces_and_runs(sources: list[Path]) -> "tuple[list[Trace], list[Run]]":

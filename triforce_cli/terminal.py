@@ -1,16 +1,34 @@
 """Where output goes: results to standard output, everything else to standard error."""
 
 import json
-from typing import Annotated, Any
+import re
+from collections.abc import Iterator
+from typing import Any
 
-import typer
-from rich.console import Console
+from rich.console import Console, ConsoleOptions, RenderableType
+from rich.segment import Segment
 
-# Markup is off, so that users' names stay text. Style with rich.text.Text.
-results = Console(markup=False, highlight=False, emoji=False)
-notices = Console(markup=False, highlight=False, emoji=False, stderr=True)
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
-JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON object instead of tables.")]
+
+def printable(text: str) -> str:
+    """Names come from files, and must not steer the terminal."""
+    return _CONTROL.sub("?", text)
+
+
+class _PlainConsole(Console):
+    """Users' names stay text: neither markup nor control characters are obeyed. Style with rich.text.Text."""
+
+    def __init__(self, stderr: bool) -> None:
+        super().__init__(markup=False, highlight=False, emoji=False, stderr=stderr)
+
+    def render(self, renderable: RenderableType, options: ConsoleOptions | None = None) -> Iterator[Segment]:
+        for segment in super().render(renderable, options):
+            is_safe = segment.control or not _CONTROL.search(segment.text)
+            yield segment if is_safe else Segment(printable(segment.text), segment.style)
+
+
+results, notices = _PlainConsole(stderr=False), _PlainConsole(stderr=True)
 
 
 def notice(message: str) -> None:

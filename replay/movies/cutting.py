@@ -6,13 +6,12 @@ import numpy as np
 
 from replay.console.engine import Button
 from replay.players import Players
-from replay.scene import facing
 from replay.zelda import addresses as at
 from replay.zelda.actions import WAIT_ACTION, Direction, Kind
-from replay.zelda.controller import MAX_FRAMES, PAD_SIZE, STEP_OVER, next_buttons
+from replay.zelda.controller import ARROWS, MAX_FRAMES, PAD_SIZE, STEP_OVER, next_buttons
+from replay.zelda.geometry import facing
 from replay.zelda.modes import can_act
 
-_ARROWS = (Button.UP, Button.DOWN, Button.RIGHT, Button.LEFT)  # by Direction
 _STRIKES = ((Button.A, Kind.SWORD), (Button.B, Kind.BOMBS), (Button.B, Kind.ITEM))
 
 
@@ -52,7 +51,7 @@ class Cutter:
     def _name(self, held: int, pressed: int) -> int:
         """The action that a frame's buttons ask for."""
         ahead = facing(self._memory)
-        arrows = [side for side in Direction if held & _ARROWS[side]]
+        arrows = [side for side in Direction if held & ARROWS[side]]
         direction = arrows[0] if arrows and ahead not in arrows else ahead
         for button, kind in _STRIKES:
             if pressed & button and self._players.possible[0, 4 * kind + direction]:

@@ -23,7 +23,6 @@ _UNPLAYABLE = {
     "FDS": "is for the Famicom Disk System",
 }
 _GAMEPAD, _NOTHING = "1", "0"
-_INES_HEADER_SIZE = 16
 
 
 def parse_fm2(data: bytes, path: Path) -> Movie:
@@ -53,7 +52,7 @@ def parse_fm2(data: bytes, path: Path) -> Movie:
         raise InputError(f"{path} is cut off: it has {len(frames):,} of its {wanted:,} frames. Copy it again.")
 
     def is_for(game: Game) -> bool:
-        digest = hashlib.md5(game.rom[_INES_HEADER_SIZE:], usedforsecurity=False).digest()
+        digest = hashlib.md5(game.body, usedforsecurity=False).digest()
         return checksum == f"base64:{base64.b64encode(digest).decode()}" or checksum.lower() == f"0x{digest.hex()}"
 
     return Movie(path, frames, None, header.get("romFilename", ""), is_for)

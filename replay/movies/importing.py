@@ -6,9 +6,9 @@ from pathlib import Path
 
 import numpy as np
 
-from data.batches import concatenate_rows
+from data.batches import concatenate_rows, ended
 from data.errors import InputError
-from data.rows import Ending, Rows, TraceInfo
+from data.rows import Rows, TraceInfo
 from replay.console.local import LocalEngine
 from replay.movies.bk2 import parse_bk2
 from replay.movies.cutting import Cutter
@@ -80,10 +80,8 @@ def movie_rows(
                         yield rows
                         rows = _take(players)
             if status["step"]:
-                rows = concatenate_rows([rows, _take(players)])
-                rows.ending[-1] = status["ending"] or Ending.STOPPED
                 episode += 1
-                yield rows
+                yield ended(concatenate_rows([rows, _take(players)]))
     if not episode:
         raise InputError(
             f"{movie.path} never reaches play: in its {len(movie.frames):,} frames Link takes no step. "

@@ -8,7 +8,8 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from data.rows import Ending, Rows
+from data.batches import ended
+from data.rows import Rows
 from replay.console.local import LocalEngine
 from replay.movies.cutting import Cutter
 from replay.players import Players
@@ -55,7 +56,7 @@ def play_live(
                 played += 1
                 rows, _ = players.take_rows()
                 if person.has_left or played == steps:
-                    rows.ending[-1] = rows.ending[-1] or Ending.STOPPED
+                    rows = ended(rows)
                 person.hear(rows)
                 yield rows
                 if played == steps:

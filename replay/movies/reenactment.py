@@ -6,7 +6,6 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from data.documents import convert
 from data.errors import InputError
 from data.reader import Trace
 from data.rows import WRITE, Ragged, Rows
@@ -15,7 +14,7 @@ from replay.movies.bk2 import write_bk2
 from replay.players import Players
 from replay.zelda import addresses as at
 from replay.zelda.games import load_game, practice_game
-from replay.zelda.scenario import Scenario
+from replay.zelda.scenario import scenario_from
 
 # Any slip shows in these soon. Scratch bytes may differ between the engines without harm.
 _TELLTALES = np.array([at.LEVEL, at.ROOM, at.X, at.Y, at.HEARTS, at.PARTIAL_HEART, at.RANDOM, at.RANDOM + 1])
@@ -35,7 +34,7 @@ class Reenactment:
         if self.game.sha1 != info.rom_sha1:
             cure = "Record it again." if info.game == "practice" else "Pass that ROM with --rom FILE."
             raise InputError(f"{trace.name} was played on another ROM: {info.game}, SHA-1 {info.rom_sha1}. {cure}")
-        scenario = convert(info.scenario, Scenario, f"the scenario in {trace.name}")
+        scenario = scenario_from(info.scenario, self.game, f"the scenario in {trace.name}")
         self._rows, self._title = rows, f"Episode {rows.episode[0]} of {trace.name}"
         self._engine = LocalEngine(self.game.rom)
         try:

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from data.errors import InputError, nearest
-from data.rows import NO_DISTANCE, RAM_SIZE, Ending
+from data.rows import NO_DISTANCE, RAM_SIZE, Ending, is_terminated, is_truncated
 from replay.transitions.events import observe_pairs
 from replay.transitions.facts import FACTS, Facts, Weapon
 from replay.zelda.actions import Direction, Kind
@@ -175,11 +175,11 @@ class Transitions(Facts):
 
     @property
     def terminated(self) -> Mask:
-        return (self.ending > Ending.NONE.value) & ~self.truncated
+        return is_terminated(self.ending)
 
     @property
     def truncated(self) -> Mask:
-        return self.ending > Ending.DAMAGE_LIMIT.value
+        return is_truncated(self.ending)
 
 
 def _look_up(name: str, valid: Mapping[str, int | IntEnum], what: str) -> int:

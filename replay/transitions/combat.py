@@ -6,14 +6,25 @@ from typing import Final
 from replay.compiled import compiled
 from replay.transitions.facts import Step, Weapon
 from replay.zelda import addresses as at
-from replay.zelda.actions import DIRECTION_BITS, STEP_X, STEP_Y, Kind
-from replay.zelda.state import Ram, Type, beam_ready, byte, is_active, is_dying, is_enemy, is_projectile
+from replay.zelda.actions import Kind
+from replay.zelda.geometry import ahead_and_aside, facing, is_within, offset, tile
+from replay.zelda.state import (
+    BEAM_BURSTING,
+    BEAM_FLYING,
+    Ram,
+    Type,
+    beam_ready,
+    byte,
+    is_active,
+    is_drop,
+    is_dying,
+    is_enemy,
+    is_projectile,
+)
 
 _FIRST: Final = at.FIRST_OBJECT_SLOT
 _END: Final = at.LAST_OBJECT_SLOT + 1
 
-_BEAM_FLYING: Final = 0x10
-_BEAM_BURSTING: Final = 0x11
 _BOMB_FUSE: Final = 0x12
 _BOMB_BLAST: Final = 0x13
 _BOMB_SMOKE: Final = 0x14
@@ -26,31 +37,6 @@ _BLADE_REACH: Final = 28
 _BLADE_WIDTH: Final = 16
 _SHIELD_REACH: Final = 32
 _WALLMASTER_REACH: Final = 30
-
-
-@compiled
-def tile(ram: Ram, slot: int) -> tuple[int, int]:
-    return byte(ram, at.X + slot) >> 3, (byte(ram, at.Y + slot) - 56) >> 3
-
-
-@compiled
-def offset(ram: Ram, slot: int, origin: Ram, origin_slot: int) -> tuple[int, int]:
-    """An object's position, measured from another's."""
-    return (
-        byte(ram, at.X + slot) - byte(origin, at.X + origin_slot),
-        byte(ram, at.Y + slot) - byte(origin, at.Y + origin_slot),
-    )
-
-
-@compiled
-def is_within(reach: int, ram: Ram, slot: int, origin: Ram, origin_slot: int) -> bool:
-    x, y = offset(ram, slot, origin, origin_slot)
-    return max(abs(x), abs(y)) <= reach
-
-
-@compiled
-def _ahead_and_aside(x: int, y: int, direction: int) -> tuple[int, int]:
-    return x * STEP_X[direction] + y * STEP_Y[direction], abs(x * STEP_Y[direction] + y * STEP_X[direction])
 
 
 @compiled
@@ -73,7 +59,7 @@ def _count_tiles(bits: int) -> int:
 def _presence(ram: Ram, slot: int) -> int:
     """Each stage of an enemy's life counts in bits of its own: appearing, alive, dying, and what it drops."""
     if not is_enemy(ram, slot):
-        return (ram[at.TYPE + slot] == Type.DROP) << 20
+        return is_drop(ram, slot) << 20
     if is_dying(ram, slot):
         return 1 << 16
     return 1 << 12 if ram[at.UNPLACED + slot] else 1 + (byte(ram, at.HIT_POINTS + slot) >> 4)
@@ -81,10 +67,7 @@ def _presence(ram: Ram, slot: int) -> int:
 
 @compiled
 def observe_enemies(before: Ram, after: Ram, step: Step) -> None:
-    facing = 0
-    for direction in range(4):
-        if after[at.FACING] == DIRECTION_BITS[direction]:
-            facing = direction
+    heading = facing(after)
     nearest = nearest_ahead = math.inf
     exposed_before = exposed = active_change = 0
     for slot in range(_FIRST, _END):
@@ -103,8 +86,8 @@ def observe_enemies(before: Ram, after: Ram, step: Step) -> None:
             active_change += 1
             if was_active:
                 exposed |= _tiles_exposed(after, slot)
-            x, y = offset(after, slot, after, 0)
-            ahead, aside = _ahead_and_aside(x, y, facing)
+            x, y = offset(after, slot)
+            ahead, aside = ahead_and_aside(after, slot, heading)
             nearest = min(nearest, x * x + y * y)
             if ahead > aside:
                 nearest_ahead = min(nearest_ahead, x * x + y * y)
@@ -130,8 +113,7 @@ def _hit_points(ram: Ram, slot: int) -> int:
 @compiled
 def _weapon(before: Ram, after: Ram, slot: int, step: Step) -> int:
     """The weapon slots tell what could have hurt this enemy, and its position and wound which of those did."""
-    x, y = offset(before, slot, before, 0)
-    ahead, aside = _ahead_and_aside(x, y, step.direction)
+    ahead, aside = ahead_and_aside(before, slot, step.direction)
     by_blade = step.kind == Kind.SWORD and -4 <= ahead <= _BLADE_REACH and aside <= _BLADE_WIDTH
     had = _hit_points(before, slot)
     wound = had - (byte(after, at.HIT_POINTS + slot) >> 4)  # an overkill leaves none
@@ -142,11 +124,11 @@ def _weapon(before: Ram, after: Ram, slot: int, step: Step) -> int:
             if blast and is_within(_BLAST_REACH, before, slot, after, bomb):
                 return Weapon.BOMB.value
     was, now = before[at.STATE + at.BEAM_SLOT], after[at.STATE + at.BEAM_SLOT]
-    if was == _BEAM_FLYING and now != _BEAM_FLYING:  # it may have burst on a wall while the blade hit
+    if was == BEAM_FLYING and now != BEAM_FLYING:  # it may have burst on a wall while the blade hit
         burst_on_it = not by_blade or is_within(_BURST_REACH, before, slot, after, at.BEAM_SLOT)
         return Weapon.BEAM.value if burst_on_it else Weapon.SWORD.value
     # A beam that bursts within the swing that fired it takes the credit from the blade.
-    return Weapon.BEAM.value if step.beam_ready and now == _BEAM_BURSTING else Weapon.SWORD.value
+    return Weapon.BEAM.value if step.beam_ready and now == BEAM_BURSTING else Weapon.SWORD.value
 
 
 @compiled
@@ -181,5 +163,5 @@ def observe_hits(before: Ram, after: Ram, step: Step) -> None:
             step.hits[weapon] += 1
             step.hit_points[weapon] += removed
             step.kills[weapon] += killed
-            x, y = offset(after, slot, after, 0)
+            x, y = offset(after, slot)
             step.hit_near_wallmaster |= was == Type.WALLMASTER and x * x + y * y < _WALLMASTER_REACH**2

@@ -6,20 +6,24 @@ import numpy as np
 from numpy.typing import NDArray
 
 from replay.compiled import compiled
-from replay.transitions.combat import is_within, observe_enemies, observe_hits, tile
+from replay.transitions.combat import observe_enemies, observe_hits
 from replay.transitions.facts import Step
 from replay.zelda import addresses as at
+from replay.zelda.geometry import is_within, tile
+from replay.zelda.modes import Mode
+from replay.zelda.rooms import BOTTOM, LEFT, RIGHT, TOP
 from replay.zelda.state import (
     CAVE_BIT,
     HEART,
     ITEMS,
     LEVEL_SHIFT,
-    Mode,
     Ram,
     Type,
     byte,
     containers,
     health,
+    hearts_in_drop,
+    is_drop,
     item_value,
     place,
 )
@@ -28,20 +32,14 @@ _ITEM_COUNT: Final = len(ITEMS)
 _CONTAINER: Final = ITEMS.index("heart-container")
 _TRIFORCE: Final = ITEMS.index("triforce")
 
-_HEART_DROP: Final = 0x22
-_FAIRY_DROP: Final = 0x23
 _EXPIRING: Final = 12  # a drop with less life than this may have timed out within the step
 _PICKUP_REACH: Final = 24
-
-# The tiles along a dungeon room's wall, and those in front of its doors.
-WEST_EDGE, EAST_EDGE, NORTH_EDGE, SOUTH_EDGE = 4, 26, 4, 16
-DOOR_TILES: Final = ((15, NORTH_EDGE), (15, SOUTH_EDGE), (EAST_EDGE, 10), (WEST_EDGE, 10))
 
 
 @compiled
 def _on_edge(ram: Ram) -> bool:
     x, y = tile(ram, 0)
-    return x in (WEST_EDGE, EAST_EDGE) or y in (NORTH_EDGE, SOUTH_EDGE)
+    return x in (LEFT, RIGHT) or y in (TOP, BOTTOM)
 
 
 @compiled
@@ -80,13 +78,12 @@ def _observe_drops(before: Ram, after: Ram, step: Step) -> int:
     """Returns how much the drops that Link picked up could heal."""
     offered = 0
     for slot in range(at.FIRST_OBJECT_SLOT, at.LAST_OBJECT_SLOT + 1):
-        if before[at.TYPE + slot] != Type.DROP or after[at.TYPE + slot] == Type.DROP:
+        if not is_drop(before, slot) or is_drop(after, slot):
             continue
-        item = before[at.STATE + slot]
         near = is_within(_PICKUP_REACH, before, slot, before, 0) or is_within(_PICKUP_REACH, before, slot, after, 0)
         if near and before[at.DROP_LIFE + slot] >= _EXPIRING:
             step.picked_up = True
-            offered += HEART * ((item == _HEART_DROP) + 3 * (item == _FAIRY_DROP))
+            offered += HEART * hearts_in_drop(before, slot)
     return offered
 
 

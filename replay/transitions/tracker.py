@@ -7,15 +7,15 @@ import pyarrow as pa
 from numpy.typing import ArrayLike, NDArray
 
 from data.errors import InputError
-from data.rows import NO_DISTANCE, RAM_SIZE, WRITE, Rows
+from data.rows import GRID_COLUMNS, NO_DISTANCE, RAM_SIZE, WRITE, Rows
 from replay.compiled import compiled, copy_bytes
 from replay.transitions.batch import Addresses, Transitions, frozen
-from replay.transitions.combat import tile
-from replay.transitions.events import DOOR_TILES, count_items, observe
+from replay.transitions.events import count_items, observe
 from replay.transitions.facts import FACTS, Step
 from replay.transitions.prefetch import prefetch
 from replay.zelda.actions import Kind, Objective
-from replay.zelda.rooms import is_locked
+from replay.zelda.geometry import tile
+from replay.zelda.rooms import doorstep, is_locked
 from replay.zelda.state import ITEMS, LEVEL_SHIFT, Ram, place
 
 _PLACES: Final = 16 << LEVEL_SHIFT
@@ -138,8 +138,8 @@ def _remember(history: History, row: Any, after: Ram, step: Step) -> None:
 
     x, y = tile(after, 0)
     same_room, is_move = step.place == step.place_before, step.kind == Kind.MOVE
-    for door in range(4):
-        step.at_locked_door |= same_room and is_locked(history.doors[door]) and (x, y) == DOOR_TILES[door]
+    for side in range(4):
+        step.at_locked_door |= same_room and is_locked(history.doors[side]) and y * GRID_COLUMNS + x == doorstep(side)
     if not same_room or (is_move and (step.picked_up or step.hit)):
         history.tile_visits.fill(0)
     elif is_move:

@@ -26,7 +26,7 @@ PAD_SIZE: Final = 6
 _PHASE, _START, _POSITION, _PATIENCE, _PRESSES, _INTERRUPTED = range(PAD_SIZE)
 _PRESSING, _RELEASED = range(2)
 
-_PAD_DIRECTIONS: Final = (Button.UP.value, Button.DOWN.value, Button.RIGHT.value, Button.LEFT.value)
+ARROWS: Final = (Button.UP.value, Button.DOWN.value, Button.RIGHT.value, Button.LEFT.value)  # by Direction
 _WAIT_FRAMES: Final = 6
 _STALL_FRAMES: Final = 3  # a frame that lags ignores the pad, so one still frame proves nothing
 _TURN_FRAMES: Final = 8
@@ -41,14 +41,14 @@ def _walk(pad: NDArray[np.int32], direction: int, frame: int, memory: NDArray[np
     pad[_PATIENCE] = _STALL_FRAMES if frame == 0 or position != pad[_POSITION] else pad[_PATIENCE] - 1
     pad[_POSITION] = position
     arrived = along != pad[_START] and memory[at.GRID_OFFSET] == 0
-    return 0 if arrived or pad[_PATIENCE] == 0 else _PAD_DIRECTIONS[direction]
+    return 0 if arrived or pad[_PATIENCE] == 0 else ARROWS[direction]
 
 
 @compiled
 def _use(pad: NDArray[np.int32], button: int, direction: int, frame: int, memory: NDArray[np.uint8]) -> int:
     if pad[_PRESSES] == _STALL_FRAMES:
         return 0
-    turn = 0 if memory[at.FACING] == DIRECTION_BITS[direction] else _PAD_DIRECTIONS[direction]
+    turn = 0 if memory[at.FACING] == DIRECTION_BITS[direction] else ARROWS[direction]
     # Between grid points Link strikes along his old axis, so he must finish turning first.
     if turn and memory[at.GRID_OFFSET] != 0 and frame < _TURN_FRAMES:
         return turn

@@ -50,8 +50,13 @@ class Game(msgspec.Struct, frozen=True):
     verified: bool
 
     @property
+    def body(self) -> bytes:
+        """The ROM without its header."""
+        return self.rom[_HEADER_SIZE:]
+
+    @property
     def sha1(self) -> str:
-        return hashlib.sha1(self.rom[_HEADER_SIZE:]).hexdigest()
+        return hashlib.sha1(self.body).hexdigest()
 
     def choose_engine(self, wanted: str = "auto") -> str:
         if wanted == "auto":
@@ -128,4 +133,4 @@ def _identify(body: bytes) -> Game | None:
                 header = _MAGIC + bytes([facts.size // _BANK_SIZE, 0, _MMC1_WITH_BATTERY])
                 return Game(name, facts, header.ljust(_HEADER_SIZE, b"\0") + program, revision.verified)
     practice = practice_game()
-    return practice if body.startswith(practice.rom[_HEADER_SIZE:]) else None
+    return practice if body.startswith(practice.body) else None

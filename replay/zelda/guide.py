@@ -9,10 +9,11 @@ from data.rows import NO_DISTANCE
 from replay.compiled import compiled
 from replay.zelda import addresses as at
 from replay.zelda.actions import DIRECTION_BITS, STEP_X, STEP_Y, WAIT_ACTION, Kind, Objective
+from replay.zelda.geometry import offset
 from replay.zelda.referee import Views
 from replay.zelda.rooms import BOMBABLE, link_point, neighbour
-from replay.zelda.state import Ram, Type, beam_ready, is_active
-from replay.zelda.threats import STANDING, distance_in_line, gap, in_sword_reach, is_drop, is_shot, is_threat, offset
+from replay.zelda.state import Ram, Type, beam_ready, is_active, is_drop
+from replay.zelda.threats import STANDING, distance_in_line, gap, in_sword_reach, is_shot, is_threat
 
 _NONE: Final = -1
 _SAFE_GAP: Final = 16.0  # pixels

@@ -31,7 +31,7 @@ ANY_LANE: Final = -1
 ITEM_TAKEN: Final = 0x10
 
 # A dungeon's floor, and the lanes that lead from it through the doors.
-_LEFT, _RIGHT, _TOP, _BOTTOM = 4, 26, 4, 16
+LEFT, RIGHT, TOP, BOTTOM = 4, 26, 4, 16
 _DOOR_COLUMN, _DOOR_ROW, _LANE_LENGTH = 15, 10, 4
 
 _FREE_OUTDOORS: Final = np.arange(256) < 0x89
@@ -47,8 +47,21 @@ def grid_point(x: int, y: int) -> int:
 
 
 @compiled
+def grid_points(xs: NDArray[np.int32], ys: NDArray[np.int32]) -> NDArray[np.intp]:
+    points = np.empty(len(xs), np.intp)
+    for index in range(len(xs)):
+        points[index] = grid_point(xs[index], ys[index])
+    return points
+
+
+@compiled
+def object_point(ram: Ram, slot: int) -> int:
+    return grid_point(byte(ram, at.X + slot), byte(ram, at.Y + slot))
+
+
+@compiled
 def link_point(ram: Ram) -> int:
-    return grid_point(byte(ram, at.X), byte(ram, at.Y))
+    return object_point(ram, 0)
 
 
 @compiled
@@ -61,8 +74,8 @@ def neighbour(point: int, direction: int) -> int:
 @compiled
 def doorstep(side: int) -> int:
     """The floor point in front of a dungeon's door."""
-    column = (_DOOR_COLUMN, _DOOR_COLUMN, _RIGHT, _LEFT)[side]
-    return (_TOP, _BOTTOM, _DOOR_ROW, _DOOR_ROW)[side] * GRID_COLUMNS + column
+    column = (_DOOR_COLUMN, _DOOR_COLUMN, RIGHT, LEFT)[side]
+    return (TOP, BOTTOM, _DOOR_ROW, _DOOR_ROW)[side] * GRID_COLUMNS + column
 
 
 @compiled
@@ -123,9 +136,9 @@ def read_walk_mask(memory: Ram, doors: NDArray[np.uint8], walk: NDArray[np.uint8
     outdoors, walled = memory[at.LEVEL] == 0, _has_doors(memory)
     free = _FREE_OUTDOORS if outdoors else _FREE_INDOORS
     walk[:] = 0
-    for row in range(_TOP if walled else 0, _BOTTOM + 1 if walled else GRID_ROWS):
-        for column in range(_LEFT if walled else 0, _RIGHT + 1 if walled else GRID_COLUMNS):
-            on_border = (row == _TOP, row == _BOTTOM, column == _RIGHT, column == _LEFT)
+    for row in range(TOP if walled else 0, BOTTOM + 1 if walled else GRID_ROWS):
+        for column in range(LEFT if walled else 0, RIGHT + 1 if walled else GRID_COLUMNS):
+            on_border = (row == TOP, row == BOTTOM, column == RIGHT, column == LEFT)
             bits = 0
             for direction in range(4):
                 if free[_tile_ahead(memory, column, row, direction)] and not (walled and on_border[direction]):

@@ -7,14 +7,15 @@ from typing import Annotated, Any, Literal
 import msgspec
 from msgspec import Meta
 
-from data.documents import read_document
-from data.errors import InputError, nearest
+from data.documents import convert, read_toml
+from data.errors import InputError, nearest, require_version
 from replay.zelda.actions import Objective
 from replay.zelda.games import Game
 from replay.zelda.inventory import MOST_OF_ITEM, SELECTABLE
 from replay.zelda.state import CAVE_BIT, ITEMS, LEVEL_SHIFT, START_PLACE
 
 DEFAULT_SCENARIO = "first-triforce"
+VERSION = 1
 MAX_LEGS = 256
 _BUILT_IN = Path(__file__).with_name("scenarios")
 _EXIT_BY_ROOM_CHANGE = {-16: Objective.EXIT_N, 16: Objective.EXIT_S, 1: Objective.EXIT_E, -1: Objective.EXIT_W}
@@ -115,10 +116,17 @@ def load_scenario(name_or_file: str | Path, game: Game) -> Scenario:
             f"'{name_or_file}' is neither a file nor a scenario ({', '.join(built_in)}). "
             f"{nearest(str(name_or_file), built_in)}"
         )
-    scenario = read_document(path, Scenario)
-    if fault := _first_fault(scenario, game):
-        raise InputError(f"{path}: {fault}")
+    scenario = scenario_from(read_toml(path), game, str(path))
     return msgspec.structs.replace(scenario, name=scenario.name or path.stem)
+
+
+def scenario_from(plain: dict[str, Any], game: Game, source: str) -> Scenario:
+    """The scenario in a file, a trace or a run, which errors call `source`."""
+    require_version(plain.get("version"), VERSION, source, "scenario")
+    scenario = convert(plain, Scenario, source)
+    if fault := _first_fault(scenario, game):
+        raise InputError(f"{source}: {fault}")
+    return scenario
 
 
 def _first_fault(scenario: Scenario, game: Game) -> str | None:

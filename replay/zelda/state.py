@@ -17,6 +17,8 @@ CAVE_BIT: Final = 1 << 8  # of a place
 LEVEL_SHIFT: Final = 9
 START_PLACE: Final = 0x77  # the start screen, whose cave holds the sword
 SWORD_CAVE: Final = START_PLACE | CAVE_BIT
+BEAM_FLYING, BEAM_BURSTING = 0x10, 0x11  # states of the beam's slot
+_HEART_DROP, _FAIRY_DROP = 0x22, 0x23
 
 
 class Type(IntEnum):
@@ -27,12 +29,16 @@ class Type(IntEnum):
     ZORA = 0x11
     ZOL = 0x13
     GEL = 0x14
+    BOULDER_SOURCE = 0x1F
     BOULDER = 0x20
     WALLMASTER = 0x27
+    FIRST_BUBBLE = 0x2B
+    LAST_BUBBLE = 0x2D
     DODONGO = 0x32
     AQUAMENTUS = 0x3D
     FIRE = 0x40
     LAST_ENEMY = 0x48
+    BLADE_TRAP = 0x49
     FIRST_PROJECTILE = 0x53
     LAST_PROJECTILE = 0x5C
     DEAD_SEGMENT = 0x5D
@@ -132,11 +138,23 @@ def is_projectile(ram: Ram, slot: int) -> bool:
 
 
 @compiled
+def is_drop(ram: Ram, slot: int) -> bool:
+    return ram[at.TYPE + slot] == Type.DROP
+
+
+@compiled
+def hearts_in_drop(ram: Ram, slot: int) -> int:
+    """How much a drop heals."""
+    item = ram[at.STATE + slot]
+    return 1 if item == _HEART_DROP else 3 if item == _FAIRY_DROP else 0
+
+
+@compiled
 def beam_ready(ram: Ram) -> bool:
     """Whether a swing now would fire a beam."""
     if ram[at.SWORD] == 0 or health(ram) < containers(ram) * HEART - HEART // 2:
         return False
-    if 0x10 <= ram[at.STATE + at.BEAM_SLOT] <= 0x11:
+    if BEAM_FLYING <= ram[at.STATE + at.BEAM_SLOT] <= BEAM_BURSTING:
         return False
     margin = 16 if ram[at.LEVEL] else 0
     return 0x07 + margin <= ram[at.X] <= 0xE8 - margin and 0x45 + margin <= ram[at.Y] <= 0xD5 - margin

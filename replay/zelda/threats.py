@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from replay.compiled import compiled
 from replay.zelda import addresses as at
 from replay.zelda.actions import STEP_X, STEP_Y
+from replay.zelda.geometry import ahead_and_aside, offset
 from replay.zelda.state import Ram, Type, byte, is_active, is_projectile
 
 Motion = NDArray[np.float32]
@@ -18,7 +19,6 @@ FAR: Final = 64.0  # pixels
 STANDING: Final = 4  # in place of a direction
 _TOP_SPEED: Final = 4  # pixels a frame; anything faster has jumped
 _LINK_SPEED: Final = 1.4
-_BLADE_TRAP: Final = 0x49
 # By direction: the least and greatest X, then Y, of an enemy less Link's, that the sword reaches.
 _REACH: Final = ((-14, 8, -25, 5), (-12, 10, -2, 28), (-4, 26, -10, 12), (-26, 4, -10, 12))
 _BEAM_WIDTH: Final = 10
@@ -37,12 +37,6 @@ def track_motion(ram: Ram, motion: Motion, frames: int) -> None:
 
 
 @compiled
-def offset(ram: Ram, slot: int) -> tuple[int, int]:
-    """An object's position less Link's."""
-    return byte(ram, at.X + slot) - byte(ram, at.X), byte(ram, at.Y + slot) - byte(ram, at.Y)
-
-
-@compiled
 def is_shot(ram: Ram, slot: int) -> bool:
     """A projectile that is still in flight."""
     return is_projectile(ram, slot) and ram[at.STATE + slot] >> 4 != 3
@@ -50,12 +44,7 @@ def is_shot(ram: Ram, slot: int) -> bool:
 
 @compiled
 def is_threat(ram: Ram, slot: int) -> bool:
-    return is_active(ram, slot) or is_shot(ram, slot) or ram[at.TYPE + slot] == _BLADE_TRAP
-
-
-@compiled
-def is_drop(ram: Ram, slot: int) -> bool:
-    return ram[at.TYPE + slot] == Type.DROP
+    return is_active(ram, slot) or is_shot(ram, slot) or ram[at.TYPE + slot] == Type.BLADE_TRAP
 
 
 @compiled
@@ -82,6 +71,5 @@ def in_sword_reach(ram: Ram, motion: Motion, slot: int, direction: int) -> bool:
 @compiled
 def distance_in_line(ram: Ram, slot: int, direction: int) -> int:
     """How far ahead the object is, if it lies where a beam would fly. Otherwise 0."""
-    x, y = offset(ram, slot)
-    ahead, aside = x * STEP_X[direction] + y * STEP_Y[direction], x * STEP_Y[direction] + y * STEP_X[direction]
-    return ahead if ahead > 0 and abs(aside) <= _BEAM_WIDTH else 0
+    ahead, aside = ahead_and_aside(ram, slot, direction)
+    return ahead if ahead > 0 and aside <= _BEAM_WIDTH else 0

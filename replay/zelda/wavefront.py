@@ -9,14 +9,12 @@ from data.rows import GRID_COLUMNS, GRID_ROWS, NO_DISTANCE
 from replay.compiled import compiled
 from replay.zelda import addresses as at
 from replay.zelda.actions import DIRECTION_BITS, STEP_X, STEP_Y, Objective
-from replay.zelda.rooms import GRID_SIZE, GRID_TOP, OPENING, STAIRS, grid_point
+from replay.zelda.rooms import GRID_SIZE, GRID_TOP, OPENING, STAIRS, grid_point, object_point
 from replay.zelda.state import Ram, Type, byte, in_cave, is_dying, is_enemy
 
 _SWORD_REACH: Final = 2  # tiles
 _PICKUP_REACH: Final = 8  # pixels
 _CAVE_WARE: Final = (120, 157)
-_FIRST_BUBBLE, _LAST_BUBBLE = 0x2B, 0x2D
-_BOULDER_SOURCE: Final = 0x1F
 
 # [point, direction] is the point from which a step that way arrives. Past the screen's edge it is the point itself.
 _ROW, _COLUMN = np.indices((GRID_ROWS, GRID_COLUMNS)).reshape(2, GRID_SIZE, 1)
@@ -29,7 +27,8 @@ _SOURCES: Final = (
 def is_quarry(ram: Ram, slot: int) -> bool:
     """Whether the slot holds an enemy that must die for the room to be clear."""
     kind = ram[at.TYPE + slot]
-    endless = kind == Type.ZORA or _BOULDER_SOURCE <= kind <= Type.BOULDER or _FIRST_BUBBLE <= kind <= _LAST_BUBBLE
+    is_bubble = Type.FIRST_BUBBLE <= kind <= Type.LAST_BUBBLE
+    endless = kind == Type.ZORA or Type.BOULDER_SOURCE <= kind <= Type.BOULDER or is_bubble
     return is_enemy(ram, slot) and not is_dying(ram, slot) and not endless
 
 
@@ -61,8 +60,7 @@ def _mark_item(ram: Ram, distances: NDArray[np.int16]) -> None:
 def _mark_enemies(ram: Ram, distances: NDArray[np.int16]) -> None:
     for slot in range(at.FIRST_OBJECT_SLOT, at.LAST_OBJECT_SLOT + 1):
         if is_quarry(ram, slot):
-            centre = grid_point(byte(ram, at.X + slot), byte(ram, at.Y + slot))
-            row, column = divmod(centre, GRID_COLUMNS)
+            row, column = divmod(object_point(ram, slot), GRID_COLUMNS)
             for shift in range(-_SWORD_REACH, _SWORD_REACH + 1):
                 distances[row * GRID_COLUMNS + min(max(column + shift, 0), GRID_COLUMNS - 1)] = 0
                 distances[min(max(row + shift, 0), GRID_ROWS - 1) * GRID_COLUMNS + column] = 0

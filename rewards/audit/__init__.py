@@ -8,12 +8,12 @@ from data.reader import Trace
 from rewards.agreement import Agreement, agreement
 from rewards.audit.loops import Loops
 from rewards.audit.outcomes import Outcomes, Risk
-from rewards.audit.problem import Problem
+from rewards.audit.problem import Check, Problem
 from rewards.audit.terms import Balance, Telescoping
 from rewards.scheme import Scheme
 from rewards.survey import survey
 
-CHECKS = (Loops, Outcomes, Telescoping, Balance)
+CHECKS: tuple[type[Check], ...] = (Loops, Outcomes, Telescoping, Balance)
 KINDS = tuple(kind for check in CHECKS for kind in check.KINDS)
 
 

@@ -3,7 +3,7 @@
 import logging
 import zlib
 from collections.abc import Iterator
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -29,7 +29,7 @@ Edges = NDArray[Any]
 
 
 class Loops:
-    KINDS = ("positive-loop",)
+    KINDS: ClassVar[tuple[str, ...]] = ("positive-loop",)
 
     def __init__(self) -> None:
         self._pieces = [np.zeros(0, _EDGE)]

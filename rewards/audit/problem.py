@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any, ClassVar, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -35,7 +35,7 @@ class Problem:
 class Check(Collector, Protocol):
     """It collects during the pass over the traces, and then says what is wrong."""
 
-    KINDS: tuple[str, ...]
+    KINDS: ClassVar[tuple[str, ...]]
 
     def problems(self, rescoring: Rescoring, totals: SchemeTotals) -> Iterator[Problem]: ...
 

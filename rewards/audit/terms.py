@@ -1,7 +1,7 @@
 """Terms that never fire, terms that drown the rest, and shaping that fails to telescope."""
 
 from collections.abc import Iterator
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
 
@@ -20,7 +20,7 @@ def _example(batch: Batch, row: int, length: int = 1) -> Example:
 
 
 class Balance:
-    KINDS = ("never-fires", "drowns-the-rest")
+    KINDS: ClassVar[tuple[str, ...]] = ("never-fires", "drowns-the-rest")
 
     def __init__(self) -> None:
         self._sizes = np.zeros(1)  # by term, the sum of its absolute values
@@ -55,7 +55,7 @@ class Balance:
 
 
 class Telescoping:
-    KINDS = ("unsound-shaping",)
+    KINDS: ClassVar[tuple[str, ...]] = ("unsound-shaping",)
 
     def __init__(self) -> None:
         self._count = 0

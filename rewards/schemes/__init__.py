@@ -3,6 +3,7 @@
 import logging
 from collections import Counter
 from collections.abc import Iterable, Mapping
+from itertools import chain, count
 from pathlib import Path
 from typing import Any
 
@@ -51,14 +52,19 @@ def load_schemes(
     overrides: Mapping[str, Any] | None = None,
     term_files: CustomTerms = (),
 ) -> list[Scheme]:
-    """Several schemes, each once. Where two would share a name, a file goes by its path."""
+    """Several schemes, each once. Where two would share a name, a file goes by its path, or a later one by a number."""
     term_files = list(term_files)
     schemes = {given: load_scheme(given, overrides, term_files) for given in names_or_files}
     uses = Counter(scheme.name for scheme in schemes.values())
     for given, scheme in schemes.items():
         if uses[scheme.name] > 1 and not isinstance(given, Scheme):
             scheme.name = str(given)
-    return list(schemes.values())
+    named: dict[str, Scheme] = {}
+    for scheme in schemes.values():
+        numbered = (f"{scheme.name}-{number}" for number in count(2))
+        name = next(each for each in chain([scheme.name], numbered) if each not in named)
+        named[name] = scheme if name == scheme.name else scheme.with_overrides({}, name)
+    return list(named.values())
 
 
 def _locate(name_or_file: str | Path, folder: Path, context: str) -> Path:
@@ -73,17 +79,17 @@ def _locate(name_or_file: str | Path, folder: Path, context: str) -> Path:
 
 
 def _resolve(path: Path, terms: Mapping[str, Term], children: list[Path]) -> Plain:
-    chain = [*children, path]
+    line = [*children, path]
     if any(path.samefile(child) for child in children):
-        raise InputError(f"Schemes extend each other in a cycle: {' -> '.join(map(str, chain))}. Remove one `extends`.")
-    if len(chain) > MAX_EXTENDS:
-        raise InputError(f"{chain[0]} extends more than the limit of {MAX_EXTENDS} schemes in a row.")
+        raise InputError(f"Schemes extend each other in a cycle: {' -> '.join(map(str, line))}. Remove one `extends`.")
+    if len(line) > MAX_EXTENDS:
+        raise InputError(f"{line[0]} extends more than the limit of {MAX_EXTENDS} schemes in a row.")
     changes = read_toml(path)
     base: Plain = {}
     if (parent := changes.pop("extends", None)) is not None:
         if not isinstance(parent, str):
             raise InputError(f'{path}: at extends: name one scheme or file, as in `extends = "flat"`.')
-        base = _resolve(_locate(parent, path.parent, f"{path}: at extends: "), terms, chain)
+        base = _resolve(_locate(parent, path.parent, f"{path}: at extends: "), terms, line)
     elif not changes:
         raise InputError(f"{path} is empty. `triforce schemes flat` prints a scheme to start from.")
     return extend(base, changes, terms, str(path))

@@ -6,6 +6,8 @@ from msgspec import Meta
 from replay.transitions import Transitions
 from rewards.terms.term import Values, term
 
+Urgency = Annotated[float, Meta(ge=-1e100, le=1e100)]  # past that, the squares of returns overflow
+
 
 def _hurt(steps: Transitions) -> Values:
     return steps.hurt
@@ -25,7 +27,7 @@ def penalty_lost_health(
     steps: Transitions,
     per: Literal["step", "half-heart"] = "step",
     at_most: Annotated[float, Meta(gt=0)] = 32,
-    urgency: float = 0,
+    urgency: Urgency = 0,
 ) -> Values:
     """Damage, unless healing or a heart container came with it."""
     size = 1 if per == "step" else np.minimum(2 * steps.damage, at_most)
@@ -33,6 +35,6 @@ def penalty_lost_health(
 
 
 @term("health", when=_healed)
-def reward_gained_health(steps: Transitions, urgency: float = 0) -> Values:
+def reward_gained_health(steps: Transitions, urgency: Urgency = 0) -> Values:
     """Healing, except from a heart container or the Triforce."""
     return _need(steps, urgency)

@@ -4,7 +4,8 @@ from typing import Literal
 import msgspec
 import pytest
 
-from data.documents import MAX_BYTES, parse_setting, parse_sweep, read_document
+from data.assignments import parse_value, split_setting, split_sweep
+from data.documents import MAX_BYTES, convert, read_toml
 from data.errors import InputError
 from data.files import new_file
 
@@ -19,6 +20,10 @@ class Plan(msgspec.Struct):
     share: float = 0
     legs: list[Leg] = []
     named: dict[str, Leg] = {}
+
+
+def read_document(file, kind):
+    return convert(read_toml(file), kind, str(file))
 
 
 CLEAN = 'name = "é"\nshare = 1\n[[legs]]\nroom = 3\n'
@@ -38,6 +43,7 @@ def test_a_file_reads_the_same_however_it_was_saved(tmp_path, content):
         (b"[named.a]\nroom = 1\nexit = 'suoth'", "at named.a.exit: unknown choice 'suoth'. Did you mean 'south'?"),
         (b"share = nan", "at share: nan is not allowed"),
         (b"share = -inf", "at share: -inf is not allowed"),
+        (b"share = " + b"9" * 30, "at share: the number is too large"),
         (b"share = '1'", "at share: Expected `float`, got `str`"),
         (b"[[legs]]", "at legs[0]: Missing key `room`"),
         (b"\nshare = 0,5", "line 2"),
@@ -55,14 +61,15 @@ def test_a_mistake_is_named_with_its_file_and_place(tmp_path, content, message):
 
 
 def test_settings_on_a_command_line():
-    assert [parse_setting(f"a.b = {text}")[1] for text in (".5", "false", "keep", "[-1, 1]")] == [
+    assert [parse_value(split_setting(f"a.b = {text}")[1]) for text in (".5", "false", "keep", "[-1, 1]")] == [
         *(0.5, False, "keep"),
         [-1, 1],
     ]
-    assert parse_sweep("k=0,-.1, strip") == ("k", [0, -0.1, "strip"])
-    assert parse_sweep("clamp=[-1,1],false") == ("clamp", [[-1, 1], False])
+    assert split_sweep("k=0,-.1, strip,") == ("k", ["0", "-.1", "strip"])
+    values = ["[-1,1]", "false", '{ a = ["x"], b = ["y"] }', '"a,b"']
+    assert split_sweep(f"k={','.join(values)}") == ("k", values)
     with pytest.raises(InputError, match="KEY=A,B,C"):
-        parse_sweep("reward-hit")
+        split_sweep("reward-hit")
 
 
 def test_a_new_file_appears_whole_or_not_at_all_and_replaces_nothing_unasked(tmp_path):

@@ -192,10 +192,6 @@ def test_whole_episodes_may_be_dropped_or_reordered(rows, saved_again):
     assert_same(read(path), concatenate_rows([take_rows(rows, rows.episode == n) for n in (2, 0)]))
 
 
-def test_labels_cannot_steer_a_terminal(rows, write_trace):
-    assert open_trace(write_trace(rows, scenario_name="a\x1b[2Jb")).info.scenario_name == "a?[2Jb"
-
-
 @pytest.mark.parametrize(
     ("change", "message"),
     [

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from data.batches import concatenate_rows
+from data.batches import concatenate_rows, split_episodes
 from data.errors import InputError
 from data.reader import open_trace
 from data.rows import NO_DISTANCE, Ending
@@ -18,7 +18,7 @@ from replay.movies.movie import Command, Movie
 from replay.movies.reenactment import Reenactment
 from replay.players import trace_info
 from replay.policies import guide
-from replay.recording import play, split_episodes
+from replay.recording import play
 from replay.scene import action_name
 from replay.transitions import Tracker
 from replay.zelda import addresses as at

@@ -66,7 +66,7 @@ def test_a_scheme_printed_stored_or_sent_scores_the_same(name, steps):
     stored = json.loads(json.dumps(scheme.to_plain()))
     for copy in (
         load_scheme(saved(as_toml(scheme))),
-        Scheme.from_plain(stored, name),
+        Scheme(name, stored),
         pickle.loads(pickle.dumps(scheme)),
     ):
         assert differences(scheme, copy) == {}
@@ -186,8 +186,8 @@ def test_a_stored_scheme_holds_no_code_and_a_sent_one_carries_it(steps):
     Path("own.py").unlink()
     assert "import" not in json.dumps(scheme.to_plain())
     with pytest.raises(InputError, match="--terms"):
-        Scheme.from_plain(scheme.to_plain(), "run")
-    sent = Scheme.from_plain(scheme.to_plain(), "run", scheme.term_files)
+        Scheme("run", scheme.to_plain())
+    sent = Scheme("run", scheme.to_plain(), scheme.custom)
     assert np.array_equal(sent.score(steps).total, scheme.score(steps).total)
 
 

@@ -23,7 +23,7 @@ def job(practice, tmp_path):
         chosen = load_scheme(scheme, term_files=term_files)
         settings = plan_run(practice, load_scenario(scenario, practice), chosen, SMALL | changes, steps)
         folder = tmp_path / f"run-{len(list(tmp_path.glob('run-*')))}"
-        return Job(create_run(settings, folder), practice, chosen.term_files, device="cpu")
+        return Job(create_run(settings, folder), practice, chosen.custom, device="cpu")
 
     return make
 

@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 import torch
 
+from data.batches import split_episodes
 from data.rows import Ending
 from replay.players import Players
-from replay.recording import split_episodes
 from replay.transitions import Tracker
 from replay.zelda.scenario import load_scenario
 from rewards import load_scheme

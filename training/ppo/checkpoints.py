@@ -13,7 +13,7 @@ from tensorboard.summary.writer.record_writer import RecordWriter
 from data.errors import InputError
 from training.ppo.learner import OPTIMISER, Arrays
 from training.runs.folder import CHECKPOINT, METRICS, POLICY, TENSORBOARD, Run, encode_metrics
-from training.runs.metrics import Metrics, rates
+from training.runs.metrics import Metrics, rates, tail
 
 
 class Checkpoint(NamedTuple):
@@ -74,15 +74,17 @@ class TensorBoardLog:
         self._logged = logged_updates
 
     def catch_up(self, metrics: Metrics) -> None:
+        updates = len(metrics["steps"])
+        metrics = tail(metrics, updates - self._logged)
         curves = rates(metrics)
         started = time.time() - metrics["seconds"][-1]
         self._file.parent.mkdir(exist_ok=True)
         with self._file.open("ab") as stream:
-            for row in range(self._logged, len(metrics["steps"])):
+            for row in range(self._logged - updates, 0):
                 known = {tag: curve[row] for tag, curve in curves.items() if np.isfinite(curve[row])}
                 summary = Summary(value=[Summary.Value(tag=tag, simple_value=value) for tag, value in known.items()])
                 event = Event(
                     wall_time=started + metrics["seconds"][row], step=int(metrics["steps"][row]), summary=summary
                 )
                 RecordWriter(stream).write(event.SerializeToString())
-        self._logged = len(metrics["steps"])
+        self._logged = updates

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from data.rows import Ending, Rows
+from data.rows import Ending, Rows, is_truncated
 from replay.players import Players
 from replay.transitions import Tracker
 from replay.zelda.actions import ACTION_COUNT
@@ -79,8 +79,7 @@ class Shard:
             allowed[time], from_start[time] = players.allowed, self._from_start
             actions[time], log_probabilities[time] = sample(logits, players.allowed, players.luck())
             players.step(actions[time])
-            if endings.max() >= Ending.STUCK.value:  # truncated: the rest is estimated from the last state
-                truncated = endings >= Ending.STUCK.value
+            if (truncated := is_truncated(endings)).any():  # the rest is estimated from the last state
                 observe(players, observations[time + 1])
                 last_values[time, truncated] = policy.evaluate(observations[time + 1, truncated])[1]
             for console in np.flatnonzero((legs != self._legs) | endings).tolist():

@@ -6,10 +6,9 @@ from pathlib import Path
 import msgspec
 import numpy as np
 
-from data.batches import concatenate_rows, take_rows
-from data.rows import Ending, Rows, TraceInfo
+from data.batches import concatenate_rows, ended, split_episodes, take_rows
+from data.rows import Rows, TraceInfo
 from data.writer import TraceWriter
-from replay.recording import split_episodes
 
 STAGES = 10
 EPISODES_PER_STAGE = 4
@@ -44,6 +43,5 @@ class Sampler:
             info = msgspec.structs.replace(self._info, policy=f"{self._info.policy} after {self._steps:,} steps")
             with TraceWriter(self._folder / f"step-{self._steps:09}.parquet", info, numbered=True) as writer:
                 for rows in split_episodes(concatenate_rows(self._pieces)):
-                    rows.ending[-1] = rows.ending[-1] or Ending.STOPPED
-                    writer.write(rows)
+                    writer.write(ended(rows))
         self._episodes, self._pieces, self._ended = [], [], 0

@@ -5,12 +5,13 @@ import time
 from collections.abc import Generator
 from contextlib import ExitStack, closing
 from functools import partial
-from itertools import chain, pairwise
+from itertools import chain
 
 import numpy as np
 import torch
 
-from data.errors import InputError
+from data.errors import InputError, shortage_explained
+from replay.cores import share_out
 from replay.players import Players, trace_info
 from training.policy import Policy
 from training.ppo.advantages import ReturnNormaliser, estimate_advantages
@@ -22,9 +23,10 @@ from training.ppo.rollout import Rollout, Shard
 from training.ppo.samples import Sampler
 from training.runs.folder import CHECKPOINT, TRACES
 from training.runs.job import Job
-from training.runs.metrics import Metrics
+from training.runs.metrics import Metrics, MetricsLog
 
 CHECKPOINT_SECONDS = 5.0
+CHECKPOINT_SHARE = 0.002  # of the run so far, if that is longer: a checkpoint holds every update's metrics
 TRAINING_SEEDS = 1_000_000_000  # added to a run's seed, so that `record` with a small one plays unseen episodes
 MASKED_LOGIT = np.float32(-1e9)
 TICKS_PER_SECOND = 16  # so that times are exact in single precision
@@ -35,12 +37,12 @@ def train(job: Job) -> Generator[Metrics, None, None]:
 
     However it stops, closing included, the last whole update is saved.
     """
-    with job.run.claimed(), ExitStack() as consoles, worker_threads(job.workers) as spread:
+    with shortage_explained(), job.run.claimed(), ExitStack() as consoles, worker_threads(job.workers) as spread:
         trainer = _Trainer(job, spread, consoles)
         try:
             while trainer.done < 1:
                 trainer.update()
-                if time.monotonic() - trainer.saved_at >= CHECKPOINT_SECONDS:
+                if trainer.save_is_due:
                     trainer.save()
                 if trainer.done < 1:
                     yield trainer.checkpoint.metrics
@@ -69,6 +71,7 @@ class _Trainer:
             self.checkpoint = load_checkpoint(self.run, like=self.checkpoint)
             self.learner.restore(self.checkpoint.learner)
             self.normaliser.moments[:] = self.checkpoint.return_moments
+        self.log = MetricsLog(self.checkpoint.metrics)
         self.curriculum = Curriculum(ppo.curriculum, seed)
         self.ledger = EpisodeLedger(ppo.consoles, self.scheme.categories)
         self.tensorboard = TensorBoardLog(self.run, self.checkpoint.updates)
@@ -76,16 +79,21 @@ class _Trainer:
         self.sampler = Sampler(self.run.folder / TRACES, info, self.done)
 
         self.shards = []
-        bounds = np.linspace(0, ppo.consoles, min(job.workers, ppo.consoles) + 1).astype(int)
-        for first, stop in pairwise((bounds + self.checkpoint.next_episode).tolist()):
-            players = consoles.enter_context(closing(Players(job.game, scenario, job.engine, stop - first, info.seed)))
-            self.shards.append(Shard(players, self.scheme, self.curriculum, range(first, stop), ppo.consoles))
+        first = self.checkpoint.next_episode
+        for episodes in share_out(range(first, first + ppo.consoles), job.workers):
+            players = consoles.enter_context(closing(Players(job.game, scenario, job.engine, len(episodes), info.seed)))
+            self.shards.append(Shard(players, self.scheme, self.curriculum, episodes, ppo.consoles))
         self.saved_at = -math.inf  # a folder that cannot be written shows at once
         self.started_at = time.monotonic() - self.checkpoint.metrics["seconds"].max(initial=0)
 
     @property
     def done(self) -> float:
         return self.run.share_done(self.checkpoint.metrics)
+
+    @property
+    def save_is_due(self) -> bool:
+        now = time.monotonic()
+        return now - self.saved_at >= max(CHECKPOINT_SECONDS, CHECKPOINT_SHARE * (now - self.started_at))
 
     def update(self) -> None:
         before, done = self.checkpoint, self.done
@@ -107,7 +115,7 @@ class _Trainer:
             "steps": steps + rollout.actions.size,
             "seconds": math.ceil((time.monotonic() - self.started_at) * TICKS_PER_SECOND) / TICKS_PER_SECOND,
         }
-        metrics = {name: np.append(before.metrics.get(name, np.zeros(before.updates)), row[name]) for name in row}
+        metrics = self.log.append(row)
         next_episode = max(int(each.episode.max()) for each in rows) + 1
         self.checkpoint = Checkpoint(self.learner.state(), self.normaliser.moments.copy(), next_episode, metrics)
 

@@ -46,6 +46,7 @@ def connected(address: str) -> Iterator[None]:
 def attempt_on_ray(job: Job) -> Generator[Standing | None, None, None]:
     run = job.run
     with run.claimed():
+        run.require_checkpoint()
         files = {file.name: file.read_bytes() for file in run.folder.glob(CHECKPOINT)}
         # Ray's own retry would start again from these files, and not from the last checkpoint.
         task = ray.remote(num_cpus=job.workers, num_gpus=int(job.device == "cuda"), max_retries=0)(_work)

@@ -1,6 +1,5 @@
 """A run on disk. Each file is replaced whole or not at all, and none holds code."""
 
-import os
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -15,7 +14,9 @@ import safetensors.numpy
 from filelock import FileLock, Timeout
 from numpy.typing import NDArray
 
-from data.errors import InputError
+from data.documents import read_text
+from data.errors import InputError, require_version
+from data.files import replace_file
 from training.runs.metrics import COLUMNS, Metrics
 from training.runs.settings import FORMAT_VERSION, RunSettings
 
@@ -25,6 +26,7 @@ POLICY: Final = "policy.safetensors"
 CHECKPOINT: Final = "checkpoint.safetensors"
 TRACES: Final = "traces"
 TENSORBOARD: Final = "tensorboard"
+MAX_SETTINGS_BYTES: Final = 4 << 20
 
 PRETRAINED: Final = Path(__file__).parent.parent / "pretrained"
 STUDY: Final = Path(__file__).parent.parent / "study"
@@ -45,11 +47,9 @@ class Run:
         if not file.is_file():
             raise InputError(f"{folder} is not a run: it has no {SETTINGS}. Name a folder that `triforce train` made.")
         with _reading(file):
-            text = file.read_text(encoding="utf-8-sig")
-            version = msgspec.json.decode(text, type=_Versioned).format
-            if version <= FORMAT_VERSION:
-                return cls(folder, msgspec.json.decode(text, type=RunSettings))
-        raise InputError(f"{folder} has run format {version}, and this release reads up to {FORMAT_VERSION}. Upgrade.")
+            text = read_text(file, MAX_SETTINGS_BYTES)
+            require_version(msgspec.json.decode(text, type=_Versioned).format, FORMAT_VERSION, folder, "run")
+            return cls(folder, msgspec.json.decode(text, type=RunSettings))
 
     def require_observation(self, version: int) -> None:
         if self.settings.observation_version != version:
@@ -57,6 +57,11 @@ class Run:
                 f"{self.folder} was trained on observation version {self.settings.observation_version}, and this"
                 f" release has version {version}. `report` still reads it; to play it, train it again."
             )
+
+    def require_checkpoint(self) -> None:
+        """Without one, training would start afresh and replace the weights that the run has earned."""
+        if not (self.folder / CHECKPOINT).exists() and any((self.folder / name).exists() for name in (POLICY, METRICS)):
+            raise InputError(f"{self.folder} has lost its {CHECKPOINT}, so it cannot go on. Restore it, or train anew.")
 
     def metrics(self) -> Metrics:
         """A column per figure and a row per update: no rows before the first checkpoint."""
@@ -70,7 +75,7 @@ class Run:
     def arrays(self, name: str) -> dict[str, NDArray[Any]]:
         """What the policy's or the checkpoint's file holds."""
         with _reading(self.folder / name):
-            return safetensors.numpy.load((self.folder / name).read_bytes())
+            return safetensors.numpy.load_file(self.folder / name)
 
     def share_done(self, metrics: Metrics) -> float:
         return float(self.settings.share_done(metrics["steps"].max(initial=0), metrics["seconds"].max(initial=0)))
@@ -88,19 +93,11 @@ class Run:
     def write(self, files: Mapping[str, bytes]) -> None:
         """Replace the files, in the order given."""
         for name, content in files.items():
-            file = self.folder / name
-            file.parent.mkdir(parents=True, exist_ok=True)
-            unfinished = file.with_name(f".{file.name}.tmp")
             try:
-                with unfinished.open("wb") as stream:
-                    stream.write(content)
-                    stream.flush()
-                    os.fsync(stream.fileno())
-                unfinished.replace(file)
+                replace_file(self.folder / name, content)
             except OSError as error:
-                raise OSError(f"Could not write {file}: {error.strerror}. The last checkpoint is kept.") from error
-            finally:
-                unfinished.unlink(missing_ok=True)
+                cause = f"Could not write {self.folder / name}: {error.strerror}."
+                raise OSError(f"{cause} The last checkpoint is kept.") from error
 
     @contextmanager
     def claimed(self) -> Iterator[None]:
@@ -122,7 +119,8 @@ def find_runs(paths: Iterable[Path]) -> list[Run]:
 
 def _is_of_a_run(settings: Path) -> bool:
     """Other programs keep files of this name too."""
-    return settings.with_name(METRICS).exists() or b'"observation_version"' in settings.read_bytes()
+    with settings.open("rb") as file:
+        return settings.with_name(METRICS).exists() or b'"observation_version"' in file.read(MAX_SETTINGS_BYTES)
 
 
 def encode_metrics(metrics: Metrics) -> bytes:
@@ -146,5 +144,7 @@ def encode_metrics(metrics: Metrics) -> bytes:
 def _reading(file: Path) -> Iterator[None]:
     try:
         yield
+    except InputError:
+        raise
     except (ValueError, KeyError, msgspec.MsgspecError, pa.ArrowException, safetensors.SafetensorError) as error:
         raise InputError(f"{file} is damaged ({error}). Restore it from a copy, or train the run again.") from error

@@ -2,10 +2,9 @@
 
 from typing import NamedTuple
 
-from data.documents import convert
 from data.errors import InputError
 from replay.zelda.games import Game
-from replay.zelda.scenario import Scenario
+from replay.zelda.scenario import Scenario, scenario_from
 from rewards import Scheme, TermFile
 from training.observation import OBSERVATION_VERSION
 from training.runs.folder import SETTINGS, Run
@@ -31,8 +30,9 @@ class Job(NamedTuple):
                 f" the {self.game.name} ROM with {self.game.sha1}. Check --rom and TRIFORCE_ROM."
             )
         self.run.require_observation(OBSERVATION_VERSION)
-        scheme = Scheme.from_plain(settings.scheme, source, self.term_files)
-        return scheme, convert(settings.scenario, Scenario, source, "scenario")
+        self.run.require_checkpoint()
+        scheme = Scheme(source, settings.scheme, self.term_files)
+        return scheme, scenario_from(settings.scenario, self.game, f"the scenario in {source}")
 
 
 class Standing(NamedTuple):
@@ -45,6 +45,5 @@ class Standing(NamedTuple):
     @classmethod
     def of(cls, run: Run, metrics: Metrics) -> "Standing":
         steps, seconds = int(metrics["steps"].max(initial=0)), float(metrics["seconds"].max(initial=0))
-        return cls(
-            run.share_done(metrics), steps, seconds, latest_rate(metrics, "wins"), latest_rate(metrics, "progress")
-        )
+        wins, progress = (latest_rate(metrics, name) for name in ("wins", "progress"))
+        return cls(run.share_done(metrics), steps, seconds, wins, progress)

@@ -1,5 +1,6 @@
 """What a run measures at each update, and the rates that follow from it."""
 
+from collections.abc import Mapping
 from typing import Final
 
 import numpy as np
@@ -44,8 +45,17 @@ def recent_rate(metrics: Metrics, name: str, share: float = 0.0) -> NDArray[np.f
         return (totals[ends] - totals[starts]) / (counts[ends] - counts[starts])
 
 
+def tail(metrics: Metrics, updates: int) -> Metrics:
+    """The last updates, after enough earlier ones to give their recent rates. A long run then costs no more to show."""
+    episodes, earlier = metrics["episodes"], RECENT_EPISODES
+    stop = len(episodes) - updates
+    while earlier < stop and episodes[stop - earlier : stop].sum() < RECENT_EPISODES:
+        earlier *= 2
+    return {name: column[max(stop - earlier, 0) :] for name, column in metrics.items()}
+
+
 def latest_rate(metrics: Metrics, name: str, share: float = 0.0) -> float | None:
-    rates = recent_rate(metrics, name, share)
+    rates = recent_rate(metrics if share else tail(metrics, 1), name, share)
     return float(rates[-1]) if len(rates) and np.isfinite(rates[-1]) else None
 
 
@@ -56,3 +66,20 @@ def rates(metrics: Metrics) -> Metrics:
         for name, column in metrics.items()
         if name not in ("steps", "seconds", "episodes", "enemy_steps")
     }
+
+
+class MetricsLog:
+    """Adds an update's row without copying the rows before it."""
+
+    def __init__(self, metrics: Metrics) -> None:
+        self._columns, self._updates = dict(metrics), len(metrics["steps"])
+
+    def append(self, row: Mapping[str, float]) -> Metrics:
+        """All the rows so far, which later calls leave as they are."""
+        for name, figure in row.items():
+            column = self._columns.get(name, np.zeros(0))
+            if len(column) <= self._updates:
+                column = self._columns[name] = np.pad(column, (0, 2 * self._updates + 1 - len(column)))
+            column[self._updates] = figure
+        self._updates += 1
+        return {name: self._columns[name][: self._updates] for name in row}

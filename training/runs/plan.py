@@ -2,15 +2,15 @@
 
 import itertools
 import re
-import tomllib
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, Final
+from typing import Final
 
 import msgspec
 from msgspec.structs import replace
 
+from data.assignments import parse_value, split_setting, split_sweep
 from data.documents import convert
 from data.errors import InputError, nearest
 from replay.zelda.games import Game
@@ -24,7 +24,6 @@ from training.runs.settings import PPOSettings, RunSettings
 MOST_RUNS: Final = 1000
 RUNS: Final = Path("runs")
 _PPO_KEYS: Final = [field.encode_name for field in msgspec.structs.fields(PPOSettings)]
-_COMMA_OUTSIDE_BRACKETS: Final = re.compile(r",(?![^\[{]*[\]}])")
 
 Changes = dict[str, str]
 
@@ -32,17 +31,10 @@ Changes = dict[str, str]
 def combine_changes(sets: Sequence[str], sweeps: Sequence[str], runs_of_each: int) -> list[Changes]:
     """Every combination of the swept values, each with all that is set."""
     choices: dict[str, list[str]] = {}
-    for option, texts in (("--set", sets), ("--sweep", sweeps)):
-        for text in texts:
-            key, _, value = (part.strip() for part in text.partition("="))
-            values = [each.strip() for each in _COMMA_OUTSIDE_BRACKETS.split(value)] if option == "--sweep" else [value]
-            if not key or not all(values):
-                raise InputError(
-                    f"{option} {text}: write it like {option} entropy=0.02{',0.05' * (option == '--sweep')}"
-                )
-            if key in choices:
-                raise InputError(f"{key} is given twice. To try several values, use --sweep {key}=A,B")
-            choices[key] = list(dict.fromkeys(values))
+    for key, values in [*((key, [value]) for key, value in map(split_setting, sets)), *map(split_sweep, sweeps)]:
+        if key in choices:
+            raise InputError(f"{key} is given twice. To try several values, use --sweep {key}=A,B")
+        choices[key] = list(dict.fromkeys(values))
     combinations = list(itertools.islice(itertools.product(*choices.values()), MOST_RUNS + 1))
     if len(combinations) * runs_of_each > MOST_RUNS:
         raise InputError(f"That is over the limit of {MOST_RUNS:,} runs. Use fewer seeds or values.")
@@ -56,8 +48,8 @@ def plan_run(
     for key in changes:
         if key.split(".")[0] not in known:
             raise InputError(f"{key[:100]!r} is not a setting of PPO or of a scheme. {nearest(key, known)}")
-    ppo = {key: _parse(text) for key, text in changes.items() if key.split(".")[0] in _PPO_KEYS}
-    chosen = scheme.with_overrides({key: _parse(text) for key, text in changes.items() if key not in ppo})
+    ppo = {key: parse_value(text) for key, text in changes.items() if key.split(".")[0] in _PPO_KEYS}
+    chosen = scheme.with_overrides({key: parse_value(text) for key, text in changes.items() if key not in ppo})
     return RunSettings(
         game=game.name,
         rom_sha1=game.sha1,
@@ -114,14 +106,6 @@ def create_grid(grid: Sequence[RunSettings], parent: Path | None = None) -> list
         assert run, "numbered names never run out"
         runs[run.folder] = run
     return list(runs.values())
-
-
-def _parse(text: str) -> Any:
-    """A value as a TOML file would give it, where a word needs no quotes."""
-    try:
-        return tomllib.loads(f"value = {text}")["value"]
-    except (ValueError, RecursionError):
-        return text
 
 
 def _numbered(parent: Path, name: str) -> Iterator[Path]:

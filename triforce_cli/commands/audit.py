@@ -9,9 +9,16 @@ from rich.padding import Padding
 from rich.text import Text
 
 from data.errors import InputError, nearest
-from triforce_cli.options import SetOption, TermsOption, TracesArgument, WorkersOption
+from triforce_cli.options import (
+    JsonOption,
+    SetOption,
+    TermsOption,
+    TracesArgument,
+    WorkersOption,
+)
+from triforce_cli.sources import chosen_schemes
 from triforce_cli.tables import counted, figure, new_table
-from triforce_cli.terminal import JsonOption, notice, notices, print_json, results
+from triforce_cli.terminal import notice, notices, print_json, results
 
 if TYPE_CHECKING:
     from rewards.audit import Audit
@@ -29,16 +36,14 @@ def audit(
     as_json: JsonOption = False,
 ) -> None:
     """Find a scheme's exploits in recorded play. Exits with 1 if there are any."""
-    from data.documents import parse_setting
     from data.reader import find_traces
     from rewards import audit as auditing
-    from rewards import load_scheme
 
     ignore = ignore or []
     for kind in ignore:
         if kind not in auditing.KINDS:
             raise InputError(f"There is no kind of problem '{kind}'. {nearest(kind, auditing.KINDS)}")
-    chosen = load_scheme(scheme, dict(map(parse_setting, sets or [])), terms or [])
+    (chosen,) = chosen_schemes([scheme], sets, terms)
     found = find_traces(traces or [])
     with notices.status("Auditing"):
         audits = [
@@ -54,7 +59,8 @@ def audit(
             _print_audit(each)
         for example in [example for each in audits for problem in each.problems for example in problem.examples][:1]:
             where = [example.trace, "--episode", str(example.episode), "--step", str(example.first_step)]
-            notice(f"To see a step: triforce inspect {shlex.join([*where, '--scheme', scheme])}")
+            changes = [*(f"--set={text}" for text in sets or []), *(f"--terms={file}" for file in terms or [])]
+            notice(f"To see a step: triforce inspect {shlex.join([*where, '--scheme', scheme, *changes])}")
     if problems:
         raise typer.Exit(FOUND_SOMETHING)
 

@@ -8,8 +8,18 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from data.errors import InputError
-from triforce_cli.options import ForceOption, SchemesOption, SetOption, TermsOption, TracesArgument
-from triforce_cli.terminal import JsonOption, notice, notices, print_json, results
+from triforce_cli.options import (
+    DEFAULT_SCHEME,
+    ForceOption,
+    JsonOption,
+    RomOption,
+    SchemesOption,
+    SetOption,
+    TermsOption,
+    TracesArgument,
+)
+from triforce_cli.sources import chosen_schemes
+from triforce_cli.terminal import notice, notices, print_json, results
 
 if TYPE_CHECKING:
     from data.reader import Trace
@@ -27,21 +37,19 @@ def export(
     steps: Annotated[str | None, typer.Option(metavar="FIRST:LAST", help="Film only these steps.")] = None,
     sets: SetOption = None,
     terms: TermsOption = None,
-    rom: Annotated[Path | None, typer.Option(help="Your dump of the game. TRIFORCE_ROM stands for it.")] = None,
+    rom: RomOption = None,
     force: ForceOption = False,
     as_json: JsonOption = False,
 ) -> None:
     """Write an episode as a GIF, MP4 or .bk2, or scored steps as CSV or a Minari data set."""
-    from data.documents import parse_setting
     from data.files import new_file
     from data.reader import find_traces
-    from rewards import load_schemes
     from rewards.datasets import write_csv, write_minari
     from rewards.tables import stream_steps
     from triforce_cli.inspector.episode import ScoredEpisode, only_trace
 
     kind = _choose_format(out, minari, episode, steps)
-    schemes = load_schemes(scheme or ["flat"], dict(map(parse_setting, sets or [])), terms or [])
+    schemes = chosen_schemes(scheme or [DEFAULT_SCHEME], sets, terms)
     facts: dict[str, Any]
     if out is None:
         if len(schemes) > 1:

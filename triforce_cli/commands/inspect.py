@@ -7,8 +7,15 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from data.errors import InputError
-from triforce_cli.options import SchemesOption, SetOption, TermsOption, TracesArgument
-from triforce_cli.terminal import JsonOption, notice, print_json, results
+from triforce_cli.options import (
+    JsonOption,
+    SchemesOption,
+    SetOption,
+    TermsOption,
+    TracesArgument,
+)
+from triforce_cli.sources import chosen_schemes
+from triforce_cli.terminal import notice, print_json, results
 
 if TYPE_CHECKING:
     from data.reader import Trace
@@ -31,28 +38,26 @@ def inspect(
     as_json: JsonOption = False,
 ) -> None:
     """List episodes, or step through one with each scheme's terms side by side."""
-    from data.documents import parse_setting
     from data.reader import find_traces
-    from rewards import load_schemes
-    from triforce_cli.inspector.episode import ScoredEpisode, only_trace
+    from triforce_cli.inspector.episode import ScoredEpisode, first_episode_reaching, first_episode_with, only_trace
     from triforce_cli.inspector.session import Session
     from triforce_cli.inspector.view import LEGEND, step_line, step_view
 
     if step is not None and find:
         raise InputError("--step and --find both say where to start. Give one of them.")
-    schemes = load_schemes(scheme or DEFAULT_SCHEMES, dict(map(parse_setting, sets or [])), terms or [])
+    schemes = chosen_schemes(scheme or DEFAULT_SCHEMES, sets, terms)
     found = find_traces(traces or [])
     if episode is None and step is None and find is None:
         _list_episodes(found, schemes, as_json)
         return
 
     trace = only_trace(found)
-    for number in trace.episodes.number.tolist() if episode is None else [episode]:
-        scored = ScoredEpisode(trace, number, schemes)
-        steps = scored.find(find)[:limit] if find else [scored.check_step(step or 0)]
-        if steps:
-            break
-    else:
+    number = episode
+    if number is None:
+        number = first_episode_with(find, trace, schemes) if find else first_episode_reaching(step or 0, trace)
+    scored = ScoredEpisode(trace, int(trace.episodes.number[-1]) if number is None else number, schemes)
+    steps = scored.find(find)[:limit] if find else [scored.check_step(step or 0)]
+    if not steps:
         notice(f"No step of {trace.name if episode is None else f'episode {episode}'} has {find}.")
     is_whole = step is None and find is None
     shown = range(scored.last_step + 1) if is_whole else steps
@@ -72,7 +77,6 @@ def inspect(
 def _list_episodes(traces: "list[Trace]", schemes: "list[Scheme]", as_json: bool) -> None:
     from data.format import ENDING_NAMES
     from rewards.statistics import rescore
-    from triforce_cli.inspector.view import printable
     from triforce_cli.tables import figure, new_table
 
     listed = []
@@ -80,8 +84,8 @@ def _list_episodes(traces: "list[Trace]", schemes: "list[Scheme]", as_json: bool
         (result,) = rescore([trace], schemes)
         returns = {each.scheme.name: each.returns["plain"] + each.returns["shaping"] for each in result.schemes}
         info = trace.info
-        title = printable(f"{trace.name}: {info.policy} in {info.scenario_name} ({info.game})")
-        table = new_table(title, ["episode", "ending"], ["steps", "legs", *map(printable, returns)])
+        title = f"{trace.name}: {info.policy} in {info.scenario_name} ({info.game})"
+        table = new_table(title, ["episode", "ending"], ["steps", "legs", *returns])
         for index, (_, number, steps, ending, leg) in enumerate(result.episodes.tolist()):
             totals = {name: float(values[index]) for name, values in returns.items()}
             facts = {"episode": number, "ending": ENDING_NAMES[ending], "steps": steps, "leg": leg}
@@ -92,4 +96,4 @@ def _list_episodes(traces: "list[Trace]", schemes: "list[Scheme]", as_json: bool
     if as_json:
         print_json({"episodes": listed})
     elif listed:
-        notice(f"Next: triforce inspect {shlex.quote(printable(listed[0]['trace']))} --episode {listed[0]['episode']}")
+        notice(f"Next: triforce inspect {shlex.quote(listed[0]['trace'])} --episode {listed[0]['episode']}")

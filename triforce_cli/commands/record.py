@@ -2,20 +2,18 @@
 
 import secrets
 import time
-from collections import Counter
-from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from data.errors import InputError, nearest
-from triforce_cli.options import TermsOption, WorkersOption
+from triforce_cli.options import DEFAULT_SCHEME, EngineOption, JsonOption, RomOption, TermsOption, WorkersOption
+from triforce_cli.sources import chosen_schemes
 from triforce_cli.tables import counted
-from triforce_cli.terminal import JsonOption, notice, notices, print_json, results
+from triforce_cli.terminal import notice, notices, print_json, results
 
 if TYPE_CHECKING:
-    from data.rows import Rows
     from replay.policies import Policy
 
 DEFAULT_EPISODES = 100
@@ -31,12 +29,12 @@ def record(
     steps: Annotated[int | None, typer.Option(min=1, help="Stop after exactly this many steps.")] = None,
     episodes: Annotated[int | None, typer.Option(min=1, show_default=str(DEFAULT_EPISODES))] = None,
     seed: Annotated[int | None, typer.Option(min=0, max=2**63 - 1, show_default="a new one")] = None,
-    rom: Annotated[Path | None, typer.Option(help="Your dump of the game. TRIFORCE_ROM stands for it.")] = None,
-    engine: Annotated[str, typer.Option(metavar="auto|headless|retro")] = "auto",
+    rom: RomOption = None,
+    engine: EngineOption = "auto",
     workers: WorkersOption = None,
     out: Annotated[Path | None, typer.Option(show_default="traces/SCENARIO-POLICY.parquet")] = None,
     scheme: Annotated[
-        list[str] | None, typer.Option(metavar="NAME|FILE", help="What a human sees paid.", show_default="flat")
+        list[str] | None, typer.Option(metavar="NAME|FILE", help="What a human sees paid.", show_default=DEFAULT_SCHEME)
     ] = None,
     terms: TermsOption = None,
     as_json: JsonOption = False,
@@ -49,6 +47,7 @@ def record(
     from replay.recording import play
     from replay.zelda.games import load_game
     from replay.zelda.scenario import load_scenario
+    from triforce_cli.keeping import keep
 
     if steps and episodes:
         raise InputError("--steps and --episodes both say when to stop. Give one of them.")
@@ -64,32 +63,22 @@ def record(
     chosen = load_scenario(scenario, game)
     policy_name = Path(policy).resolve().name
     if is_human:
-        from rewards import load_schemes
         from triforce_cli.pictures.window import play_in_window
 
-        schemes = load_schemes(scheme or ["flat"], term_files=terms or [])
+        schemes = chosen_schemes(scheme or [DEFAULT_SCHEME], None, terms)
         pieces = play_in_window(game, chosen, schemes, seed=seed, episodes=episodes, steps=steps)
     else:
         player = _load_policy(policy, mistakes)
         pieces = play(game, chosen, player, seed=seed, episodes=episodes, steps=steps, engine=engine, workers=workers)
 
     started = time.perf_counter()
-    counts: Counter[str] = Counter()
     path = out or Path("traces", f"{Path(scenario).stem}-{policy_name}.parquet")
     columns = TextColumn("{task.description}"), BarColumn(), MofNCompleteColumn(), TimeRemainingColumn()
-    writer = TraceWriter(path, trace_info(game, chosen, policy_name, seed), numbered=out is None)
-    try:
-        with writer, closing(pieces), Progress(*columns, console=notices, disable=not notices.is_terminal) as progress:
-            unit = "steps" if steps else "episodes"
-            task = progress.add_task(f"Recording {unit}", total=steps or episodes)
-            for piece in pieces:
-                writer.write(piece)
-                counts.update(count_play(piece))
-                progress.update(task, completed=counts[unit])
-    except KeyboardInterrupt:
-        if writer.path.exists():
-            notice(f"Stopped. What was played so far is in {writer.path}.")
-        raise
+    with Progress(*columns, console=notices, disable=not notices.is_terminal) as progress:
+        unit = "steps" if steps else "episodes"
+        task = progress.add_task(f"Recording {unit}", total=steps or episodes)
+        writer = TraceWriter(path, trace_info(game, chosen, policy_name, seed), numbered=out is None)
+        counts = keep(pieces, writer, lambda counts: progress.update(task, completed=counts[unit]))
     seconds = time.perf_counter() - started
     if not counts:
         raise InputError("The window was closed before the first step, so there is no trace.")
@@ -106,18 +95,6 @@ def record(
         soft_wrap=True,
     )
     notice("Next: triforce rescore --scheme flat --scheme pbrs")
-
-
-def count_play(piece: "Rows") -> dict[str, int]:
-    """What a piece of one episode adds to the totals."""
-    from data.rows import Ending
-
-    return {
-        "steps": int((piece.step > 0).sum()),
-        "frames": int(piece.buttons.offsets[-1] - piece.buttons.offsets[0]),
-        "episodes": int(piece.ending[-1] != Ending.NONE.value),
-        "wins": int(piece.ending[-1] == Ending.WIN.value),
-    }
 
 
 def _load_policy(name: str, mistakes: float) -> "Policy":

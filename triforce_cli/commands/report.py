@@ -8,9 +8,16 @@ from typing import Annotated
 import typer
 
 from data.errors import InputError
-from triforce_cli.options import ForceOption, SchemesOption, SetOption, TermsOption, WorkersOption
-from triforce_cli.sources import find_traces_and_runs, scheme_of_run
-from triforce_cli.terminal import JsonOption, notice, notices, print_json
+from triforce_cli.options import (
+    ForceOption,
+    JsonOption,
+    SchemesOption,
+    SetOption,
+    TermsOption,
+    WorkersOption,
+)
+from triforce_cli.sources import chosen_schemes, find_traces_and_runs, scheme_of_run
+from triforce_cli.terminal import notice, notices, print_json
 
 DEFAULT_SCHEMES = ["flat", "scaled", "pbrs", "hybrid"]
 
@@ -33,15 +40,13 @@ def report(
     as_json: JsonOption = False,
 ) -> None:
     """Measure the findings under each scheme, show how terms interfere, and compare any runs."""
-    from data.documents import parse_setting
     from data.files import new_file
-    from rewards import load_schemes
     from training.report import make_report
 
     own = []
     with suppress(InputError):  # without --terms, a run that had its own is still worth a report
         own = scheme_of_run(sources or [], terms or [])
-    schemes = load_schemes(scheme or own or DEFAULT_SCHEMES, dict(map(parse_setting, sets or [])), terms or [])
+    schemes = chosen_schemes(scheme or own or DEFAULT_SCHEMES, sets, terms)
     traces, runs = find_traces_and_runs(sources or [])
     with ExitStack() as stack:
         page = stack.enter_context(new_file(html, overwrite=force)) if html else None

@@ -7,17 +7,24 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from triforce_cli.options import ForceOption, SchemesOption, SetOption, TermsOption, TracesArgument, WorkersOption
-from triforce_cli.sources import scheme_of_run
-from triforce_cli.terminal import JsonOption, notice, notices, print_json
+from triforce_cli.options import (
+    DEFAULT_SCHEME,
+    ForceOption,
+    JsonOption,
+    SchemesOption,
+    SetOption,
+    TermsOption,
+    TracesArgument,
+    WorkersOption,
+)
+from triforce_cli.sources import chosen_schemes, scheme_of_run
+from triforce_cli.terminal import notice, notices, print_json
 
 if TYPE_CHECKING:
     from data.reader import Trace
     from replay.transitions import Transitions
     from rewards import Scheme, Scores
     from rewards.statistics import Watcher
-
-DEFAULT_SCHEME = "flat"
 
 
 def rescore(
@@ -35,15 +42,16 @@ def rescore(
     as_json: JsonOption = False,
 ) -> None:
     """Score traces under reward schemes: flat, or a run's own, unless you name others."""
-    from data.documents import parse_setting, parse_sweep
+    from data.assignments import parse_value, split_sweep
     from data.reader import find_traces
-    from rewards import load_schemes, statistics, variants
+    from rewards import statistics, variants
     from rewards.summary import summarise
     from triforce_cli.rescore_tables import print_summary
 
     names = scheme or scheme_of_run(traces or [], terms or []) or [DEFAULT_SCHEME]
-    schemes = load_schemes(names, dict(map(parse_setting, sets or [])), terms or [])
-    swept = [each for base in schemes for text in sweep or [] for each in variants.sweep(base, *parse_sweep(text))]
+    schemes = chosen_schemes(names, sets, terms)
+    sweeps = [(key, [*map(parse_value, values)]) for key, values in map(split_sweep, sweep or [])]
+    swept = [each for base in schemes for key, values in sweeps for each in variants.sweep(base, key, values)]
     ablated = [each for base in schemes if ablate for each in variants.ablate(base)]
     found = find_traces(traces or [])
 
@@ -78,9 +86,10 @@ def _watching(
         progress = stack.enter_context(Progress(console=notices, transient=True, disable=not notices.is_terminal))
         task = progress.add_task("Rescoring", total=sum(trace.row_count for trace in traces))
 
-        def watch(trace: "Trace", steps: "Transitions", scores: "list[Scores]") -> None:
-            progress.advance(task, len(steps))
+        def watch(trace: "Trace", steps: "Transitions", scores: "Scores") -> None:
+            if scores.scheme is schemes[0]:
+                progress.advance(task, len(steps))
             if write:
-                write(trace, steps, scores[: len(schemes)])
+                write(trace, steps, scores)
 
         yield watch

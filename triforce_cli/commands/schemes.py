@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from data.errors import InputError
-from triforce_cli.options import SetOption, TermsOption
-from triforce_cli.terminal import JsonOption, notice, print_json, results
+from triforce_cli.options import JsonOption, SetOption, TermsOption
+from triforce_cli.sources import chosen_schemes
+from triforce_cli.terminal import notice, print_json, results
 
 if TYPE_CHECKING:
     from rewards import Scheme
@@ -20,15 +21,12 @@ def schemes(
     as_json: JsonOption = False,
 ) -> None:
     """List the built-in schemes, print one as a file to edit, or show how two differ."""
-    from data.documents import parse_setting
-    from rewards import load_scheme
     from rewards.schemes import BUILT_IN_SCHEMES
     from rewards.schemes.text import as_toml
 
     if names and len(names) > 2:
         raise InputError("Name one scheme to print it, or two to compare them.")
-    overrides = dict(map(parse_setting, sets or []))
-    loaded = [load_scheme(name, overrides, terms or []) for name in names or BUILT_IN_SCHEMES]
+    loaded = [chosen_schemes([name], sets, terms)[0] for name in names or BUILT_IN_SCHEMES]
     if not names:
         _list(loaded, as_json)
     elif len(names) == 2:

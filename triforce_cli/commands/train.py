@@ -9,8 +9,8 @@ import typer
 
 from data.errors import InputError
 from data.extras import import_extra
-from triforce_cli.options import SchemesOption, TermsOption, WorkersOption
-from triforce_cli.terminal import JsonOption, notice, print_json, results
+from triforce_cli.options import EngineOption, JsonOption, RomOption, SchemesOption, TermsOption, WorkersOption
+from triforce_cli.terminal import notice, print_json, results
 
 if TYPE_CHECKING:
     from training.runs.folder import Run
@@ -29,8 +29,8 @@ def train(
     sets: Annotated[Texts, typer.Option("--set", metavar="KEY=VALUE", help="Change a scheme or PPO setting.")] = None,
     sweep: Annotated[Texts, typer.Option(metavar="KEY=A,B,C", help="Train with each of these values.")] = None,
     terms: TermsOption = None,
-    rom: Annotated[Path | None, typer.Option(help="Your dump of the game. TRIFORCE_ROM stands for it.")] = None,
-    engine: Annotated[str, typer.Option(metavar="auto|headless|retro")] = "auto",
+    rom: RomOption = None,
+    engine: EngineOption = "auto",
     workers: WorkersOption = None,
     device: Literal["auto", "cpu", "cuda"] = "auto",
     out: Annotated[Path | None, typer.Option(metavar="RUN", show_default="a new folder in runs/")] = None,

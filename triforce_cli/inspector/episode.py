@@ -9,10 +9,11 @@ from data.errors import InputError, nearest
 from data.format import ENDING_NAMES
 from data.reader import Trace
 from replay.scene import action_name, objective_name, place_name
-from replay.transitions import Tracker
+from replay.transitions import Tracker, Transitions, read_transitions
 from replay.zelda.state import ITEMS, place
-from rewards import Scheme
+from rewards import Scheme, Scores
 from rewards.receipts import Receipt, Receipts
+from rewards.scores import Indices
 
 EVENTS = ("damage", "pickup", "room", "disagreement")
 _NO_RECEIPT = Receipt(0.0, {}, {}, 0.0)
@@ -26,6 +27,39 @@ def only_trace(traces: Sequence[Trace]) -> Trace:
     if not traces[0].row_count:
         raise InputError(f"{traces[0].name} holds no episode. Name another trace.")
     return traces[0]
+
+
+def first_episode_with(what: str, trace: Trace, schemes: Sequence[Scheme]) -> int | None:
+    """`what` is as for `ScoredEpisode.find`."""
+    for steps in read_transitions(trace):
+        if len(rows := _matches(what, steps, [scheme.score(steps) for scheme in schemes])):
+            return int(steps.episode[rows.min()])
+    return None
+
+
+def first_episode_reaching(step: int, trace: Trace) -> int:
+    """Or the longest, if none does."""
+    numbers, bounds = trace.episodes
+    return int(numbers[np.minimum(np.diff(bounds) - 1, min(step, trace.row_count)).argmax()])
+
+
+def _matches(what: str, steps: Transitions, scored: Sequence[Scores]) -> Indices:
+    if what == "disagreement":
+        if len(scored) < 2:
+            raise InputError("It takes two schemes to disagree. Give --scheme twice.")
+        gaps = np.ptp([scores.total for scores in scored], axis=0).round(9)
+        return np.argsort(-gaps, kind="stable")[: np.count_nonzero(gaps)]
+    if what in EVENTS:
+        pickup = (steps.change > 0).any(axis=1) | (steps.healing > 0)
+        return np.flatnonzero({"damage": steps.hurt, "pickup": pickup, "room": ~steps.same_room}[what])
+    terms = {name for scores in scored for name in (*scores.scheme.catalogue, *scores.scheme.term_names)}
+    if what not in terms:
+        raise InputError(f"{what!r} is neither a term nor {', '.join(EVENTS)}. {nearest(what, [*EVENTS, *terms])}")
+    found = np.zeros(len(steps), np.bool_)
+    for scores in scored:
+        if what in (names := scores.scheme.term_names):
+            found[scores.payments.row[scores.payments.term == names.index(what)]] = True
+    return np.flatnonzero(found)
 
 
 class ScoredEpisode:
@@ -46,22 +80,7 @@ class ScoredEpisode:
 
     def find(self, what: str) -> list[int]:
         """The steps with an event, or on which a term fired, in order. Disagreements come widest first."""
-        steps = self.steps
-        if what == "disagreement":
-            if len(self.schemes) < 2:
-                raise InputError("It takes two schemes to disagree. Give --scheme twice.")
-            gaps = np.ptp([each.scores.total for each in self.receipts], axis=0).round(9)
-            return (np.argsort(-gaps, kind="stable")[: np.count_nonzero(gaps)] + 1).tolist()
-        if what in EVENTS:
-            pickup = (steps.change > 0).any(axis=1) | (steps.healing > 0)
-            found = {"damage": steps.hurt, "pickup": pickup, "room": ~steps.same_room}[what]
-        elif what in (terms := self.schemes[0].catalogue.keys() | {t for s in self.schemes for t in s.term_names}):
-            found = np.zeros(len(steps), np.bool_)
-            for scores in (each.scores for each in self.receipts if what in each.scores.scheme.term_names):
-                found[scores.payments.row[scores.payments.term == scores.scheme.term_names.index(what)]] = True
-        else:
-            raise InputError(f"{what!r} is neither a term nor {', '.join(EVENTS)}. {nearest(what, [*EVENTS, *terms])}")
-        return (np.flatnonzero(found) + 1).tolist()
+        return (_matches(what, self.steps, [each.scores for each in self.receipts]) + 1).tolist()
 
     def facts(self, step: int) -> dict[str, Any]:
         """All that is said of a step but its map, as plain data."""

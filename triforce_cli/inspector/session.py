@@ -12,7 +12,7 @@ from rich.text import Text
 
 from data.errors import InputError
 from triforce_cli.inspector.episode import ScoredEpisode
-from triforce_cli.inspector.view import LEGEND, printable, step_view
+from triforce_cli.inspector.view import LEGEND, step_view
 from triforce_cli.terminal import results
 
 HELP = "arrows step  d damage  p pickup  r room  x disagree  / find  ? more  q quit"
@@ -59,7 +59,7 @@ class Session:
     def screen(self) -> Group:
         if self._helping:
             return Group(Text(MORE_HELP))
-        foot = Text(printable(self._message), "yellow") if self._message else Text(HELP, "dim")
+        foot = Text(self._message, "yellow") if self._message else Text(HELP, "dim")
         if self._typed is not None:
             foot = Text(f"Step or term: {self._typed}")
         return Group(step_view(self.episode, self.step, results.width), foot)

@@ -10,6 +10,7 @@ from data.rows import GRID_COLUMNS, GRID_ROWS
 from replay.scene import Scene, read_scene
 from triforce_cli.inspector.episode import ScoredEpisode
 from triforce_cli.tables import new_table
+from triforce_cli.terminal import printable
 
 LEGEND = "^v<> Link  E enemy  e inactive  * shot  $ item  S stairs  L locked  = shutter"
 _SIGHTS = {
@@ -39,7 +40,7 @@ def step_view(episode: ScoredEpisode, step: int, width: int) -> Group:
         f"{facts['action']} ({facts['frames']} frames)" if step else "the starting state",
     ]
     right = Group(Text("\n".join(about)), Text(", ".join(facts["events"]), "bold yellow"), _terms(facts["schemes"]))
-    heading = Text.assemble(title, (f"  {printable(episode.trace.name)}", "dim"), no_wrap=True, overflow="ellipsis")
+    heading = Text.assemble(title, (f"  {episode.trace.name}", "dim"), no_wrap=True, overflow="ellipsis")
     spare = width - _FIGURE_WIDTH * len(episode.schemes)
     if spare < GRID_COLUMNS + _LEAST_NAME_WIDTH:
         return Group(heading, right, room_map(scene))
@@ -75,17 +76,12 @@ def step_line(facts: dict[str, Any]) -> str:
     parts = [f"{facts['step']:>5}", f"{facts['action']:<7}", f"{facts['place']:<24}"]
     for name, receipt in facts["schemes"].items():
         terms = ", ".join(f"{term} {_amount(value)}" for term, value in _items(receipt).items())
-        parts.append(f"{printable(name)} {_amount(receipt['reward'])}" + (f" ({terms})" if terms else ""))
-    return "  ".join([*parts, *facts["events"], *filter(None, [facts["ending"]])])
-
-
-def printable(name: str) -> str:
-    """Names come from files, and must not steer the terminal."""
-    return "".join(character if character.isprintable() else "?" for character in name)
+        parts.append(f"{name} {_amount(receipt['reward'])}" + (f" ({terms})" if terms else ""))
+    return printable("  ".join([*parts, *facts["events"], *filter(None, [facts["ending"]])]))
 
 
 def _terms(schemes: dict[str, dict[str, Any]]) -> Table:
-    table = new_table("", ["term"], [printable(name) for name in schemes])
+    table = new_table("", ["term"], list(schemes))
     receipts = list(schemes.values())
     items = [_items(receipt) for receipt in receipts]
     for name in sorted({name for each in items for name in each}, key=lambda name: (name.startswith("("), name)):

@@ -13,7 +13,8 @@ import numpy as np
 from filelock import FileLock, Timeout
 
 from data.errors import InputError
-from replay.compiled import CACHE, source_digest
+from data.files import replace_file
+from replay.compiled import cache_folder, source_digest
 from replay.console.headless import building, translator
 from replay.console.headless.state import BANK_SIZE, BANK_STRIDE, CARTRIDGE, MOST_BANKS, ROM
 
@@ -23,6 +24,7 @@ _FRAMES_BETWEEN_LOOKS: Final = 20_000
 # In interpreted instructions: how many call for a round of translation, and how many earn an entry a place in it.
 _WORTH_A_ROUND: Final = 50_000_000
 _WORTH_TRANSLATING: Final = 2_000
+_WORTH_A_NOTICE: Final = 50  # stretches; fewer take under a second
 
 _log = logging.getLogger("triforce")
 _loading = threading.Lock()
@@ -41,13 +43,6 @@ def _banks(rom: bytes) -> np.ndarray:
     return np.frombuffer(rom, np.uint8, offset=_HEADER_SIZE).reshape(banks, BANK_SIZE)
 
 
-def _save(path: Path, content: bytes) -> None:
-    """The caller holds the folder's lock."""
-    partial = path.with_suffix(".partial")
-    partial.write_bytes(content)
-    partial.replace(path)
-
-
 def _load(path: Path) -> Any:
     """The code lives as long as what this returns."""
     linker = llvm.create_mcjit_compiler(llvm.parse_assembly("", llvm.create_context()), building.target_machine())
@@ -61,16 +56,15 @@ def _console() -> tuple[Path, Any]:
     """The folder for this source on this processor, and the interpreter's code."""
     sources = [source_digest(Path(__file__).with_name(name)) for name in ("frames.py", "program.py")]
     host = [numba.__version__, llvm.llvm_version_info, llvm.get_host_cpu_name(), llvm.get_host_cpu_features().flatten()]
-    folder = CACHE / f"headless-{hashlib.sha1(repr([sources, host]).encode()).hexdigest()[:16]}"
+    folder = cache_folder(f"headless-{hashlib.sha1(repr([sources, host]).encode()).hexdigest()[:16]}")
     code = folder / "console.o"
     if not code.exists():
         _log.info("Compiling the headless engine. This takes about 10 seconds, and only happens once.")
-        folder.mkdir(parents=True, exist_ok=True)
         with FileLock(folder / "lock"):
             if not code.exists():
                 console, library = building.build_console()
-                _save(folder / "library.ll", library.encode())
-                _save(code, console)
+                replace_file(folder / "library.ll", library.encode())
+                replace_file(code, console)
     return folder, _load(code)
 
 
@@ -123,12 +117,13 @@ class Program:
         is_entry[hot] = True
         pieces = {entry: text for entry in hot if (text := translator.translation(entry, seen, is_entry))}
         if pieces:
-            _log.info("Translating %d busy stretches of the game's code, which later runs will reuse.", len(pieces))
+            if len(pieces) >= _WORTH_A_NOTICE:
+                _log.info(f"Translating {len(pieces)} busy stretches of the game's code, which later runs will reuse.")
             library = (self._folder.parent / "library.ll").read_text(encoding="utf-8")
             code = building.build_translations(pieces, library)
             path = self._folder / f"{hashlib.sha1(code).hexdigest()[:16]}.o"
-            _save(path, code)
-            _save(path.with_suffix(".entries"), np.array(list(pieces), np.int64).tobytes())
+            replace_file(path, code)
+            replace_file(path.with_suffix(".entries"), np.array(list(pieces), np.int64).tobytes())
 
     def _load_translations(self) -> None:
         for path in sorted({*self._folder.glob("*.entries")} - {*self._loaded}):
