@@ -7,7 +7,7 @@ import msgspec
 import numpy as np
 import pyarrow as pa
 
-from data.rows import GRID_COLUMNS, GRID_ROWS, RAM_SIZE, Ending, Ragged, Rows, TraceInfo
+from data.rows import GRID_COLUMNS, GRID_ROWS, NO_ACTION, RAM_SIZE, Ending, Ragged, Rows, TraceInfo
 
 # A column never changes its meaning, so that a trace which lost its metadata can still be read.
 VERSION = 1
@@ -35,6 +35,9 @@ SCHEMA = pa.schema(
         pa.field("on_route", pa.bool_(), nullable=False),
     ]
 )
+
+# The least and greatest of the columns that hold codes.
+CODE_RANGES = {"action": (NO_ACTION, 16), "objective": (0, 7)}
 
 # Indexed by Ending.
 ENDING_NAMES = (None, *(ending.name.lower().replace("_", "-") for ending in Ending if ending))

@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 
 from data.batches import blank_rows, concatenate_rows, slice_rows
 from data.errors import InputError, require_version
-from data.format import INFO_KEY, PARTS_SUFFIX, SCHEMA, VERSION, VERSION_KEY, from_array, parts_folder
+from data.format import CODE_RANGES, INFO_KEY, PARTS_SUFFIX, SCHEMA, VERSION, VERSION_KEY, from_array, parts_folder
 from data.rows import WRITE, Ending, Rows, TraceInfo
 
 SAMPLES = Path(__file__).parent / "samples"
@@ -268,4 +268,8 @@ def _to_numpy(batch: pa.RecordBatch, columns: list[str], path: Path) -> Columns:
                 arrays[index] = column.cast(_TYPES[name])
             except pa.ArrowException as error:
                 raise InputError(f"{path}: its `{name}` column should hold {_TYPES[name]}. ({error})") from None
-    return dict(zip(columns, map(from_array, arrays), strict=True))
+    values = dict(zip(columns, map(from_array, arrays), strict=True))
+    for name, (least, greatest) in CODE_RANGES.items():
+        if name in values and not least <= values[name].min() <= values[name].max() <= greatest:
+            raise InputError(f"{path}: its `{name}` column should hold {least} to {greatest}. Use the original.")
+    return values

@@ -30,6 +30,8 @@ class Reenactment:
                 f"{trace.name} does not say how its episodes start: it came from a movie, or lost its metadata. "
                 "It cannot be played again, but `triforce inspect` and --out FILE.csv work."
             )
+        if min(info.seed, rows.episode[0]) < 0:
+            raise InputError(f"{trace.name} has a negative seed or episode, so it was edited. Use the original.")
         self.game = practice_game() if info.game == "practice" else load_game(rom)
         if self.game.sha1 != info.rom_sha1:
             cure = "Record it again." if info.game == "practice" else "Pass that ROM with --rom FILE."

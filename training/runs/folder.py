@@ -36,6 +36,17 @@ class _Versioned(msgspec.Struct):
     format: int
 
 
+class _SchemeOutline(msgspec.Struct):
+    damage: dict[str, Any] = {}
+    terms: dict[str, dict[str, Any]] = {}
+
+
+class _Outline(msgspec.Struct):
+    """What a report relies on. Only scoring checks the whole scheme, since that needs the user's own terms."""
+
+    scheme: _SchemeOutline
+
+
 @dataclass(frozen=True)
 class Run:
     folder: Path
@@ -49,6 +60,7 @@ class Run:
         with _reading(file):
             text = read_text(file, MAX_SETTINGS_BYTES)
             require_version(msgspec.json.decode(text, type=_Versioned).format, FORMAT_VERSION, folder, "run")
+            msgspec.json.decode(text, type=_Outline)
             return cls(folder, msgspec.json.decode(text, type=RunSettings))
 
     def require_observation(self, version: int) -> None:
