@@ -10,10 +10,6 @@ from numpy.typing import NDArray
 from data.rows import GRID_COLUMNS, GRID_ROWS, NO_ACTION, NO_DISTANCE, RAM_SIZE, Ending, Ragged, Rows
 
 
-def ragged(strings: Sequence[bytes]) -> Ragged:
-    return Ragged(_offsets([len(string) for string in strings]), np.frombuffer(bytearray().join(strings), np.uint8))
-
-
 def blank_rows(count: int) -> Rows:
     """Rows with no action, route or map, to fill in or `_replace`."""
     return Rows(

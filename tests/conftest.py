@@ -79,6 +79,20 @@ def sample_rows(sample_traces):
     return rows._replace(episode=(rows.step == 0).cumsum() - 1)
 
 
+@pytest.fixture(scope="session")
+def ragged():
+    """Makes a column of byte strings."""
+    import numpy as np
+
+    from data.rows import Ragged
+
+    def make(strings):
+        offsets = np.cumsum([0, *map(len, strings)], dtype=np.int32)
+        return Ragged(offsets, np.frombuffer(bytearray().join(strings), np.uint8))
+
+    return make
+
+
 @pytest.fixture
 def write_trace(tmp_path, sample_traces):
     """Writes rows as a trace in the test's folder. Keywords change its metadata."""

@@ -30,7 +30,6 @@ SWORD_CURSED: Final = 0x52E
 SOUND_EFFECT: Final = 0x605
 
 # Arrays with an entry per object slot. Link is slot 0.
-STUN: Final = 0x3D
 X: Final = 0x70
 Y: Final = 0x84
 FACING: Final = 0x98
@@ -46,15 +45,10 @@ INVINCIBLE: Final = 0x4F0
 
 FIRST_OBJECT_SLOT: Final = 1
 LAST_OBJECT_SLOT: Final = 11
-SWORD_SLOT: Final = 0x0D
 BEAM_SLOT: Final = 0x0E
-BOOMERANG_SLOT: Final = 0x0F
 FIRST_BOMB_SLOT: Final = 0x10
 SECOND_BOMB_SLOT: Final = 0x11
-ARROW_SLOT: Final = 0x12
 ROOM_ITEM_SLOT: Final = 0x13
-ROOM_ITEM_ID: Final = 0xAB
-CAVE_WARES: Final = 0x422
 
 SELECTED_ITEM: Final = 0x656
 SWORD: Final = 0x657

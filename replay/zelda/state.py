@@ -28,7 +28,6 @@ class Type(IntEnum):
     RED_LEEVER = 0x10
     ZORA = 0x11
     ZOL = 0x13
-    GEL = 0x14
     BOULDER_SOURCE = 0x1F
     BOULDER = 0x20
     WALLMASTER = 0x27

@@ -14,7 +14,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from data import writer as writer_module
-from data.batches import concatenate_rows, ragged, slice_rows, take_rows
+from data.batches import concatenate_rows, slice_rows, take_rows
 from data.errors import InputError
 from data.format import INFO_KEY, VERSION_KEY, parts_folder, to_arrow
 from data.reader import find_traces, open_trace
@@ -56,7 +56,7 @@ def with_column(table, name, values):
 
 @settings(max_examples=25, deadline=None, derandomize=True)
 @given(st.lists(st.binary(max_size=4), min_size=1, max_size=12), st.data())
-def test_rows_are_cut_and_joined_like_lists(sample_rows, strings, data):
+def test_rows_are_cut_and_joined_like_lists(ragged, sample_rows, strings, data):
     def listed(rows):
         return [bytes(rows.buttons.values[start:stop]) for start, stop in pairwise(rows.buttons.offsets)]
 

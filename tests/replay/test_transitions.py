@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from data.batches import blank_rows, ragged, slice_rows, take_rows
+from data.batches import blank_rows, slice_rows, take_rows
 from data.errors import InputError
 from data.rows import NO_DISTANCE, RAM_SIZE, WRITE
 from replay import Tracker, Transitions
@@ -167,7 +167,7 @@ def test_only_a_door_that_was_locked_excuses_standing_before_it():
     assert Tracker().advance(rows).at_locked_door.tolist() == [True, False, True]
 
 
-def test_writes_are_part_of_the_state_before_a_step():
+def test_writes_are_part_of_the_state_before_a_step(ragged):
     gift = np.array([(at.KEYS, 4), (at.HEARTS, 0x22)], WRITE).tobytes()
     states = [health(511), {at.KEYS: 4}, {at.KEYS: 5}]
     steps = Tracker().advance(episode(states, writes=ragged([b"", gift, b""])))

@@ -7,7 +7,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 import pytest
 
-from data.batches import concatenate_rows, ragged, slice_rows, take_rows
+from data.batches import concatenate_rows, slice_rows, take_rows
 from data.reader import SAMPLES, find_traces
 from data.rows import WRITE, Ending
 from replay import Tracker
@@ -94,7 +94,7 @@ def test_an_episode_scores_the_same_whatever_came_before_it(sample_rows, steps):
 
 
 @pytest.mark.parametrize("address", [at.KEYS, at.BOW, at.BOMBS, at.RAFT, at.POTION])
-def test_what_a_scenario_grants_never_scores(address, sample_rows):
+def test_what_a_scenario_grants_never_scores(ragged, address, sample_rows):
     rows = concatenate_rows([slice_rows(sample_rows, 0, 200)])
     expected = Tracker().advance(rows)
     rows.ram[100:, address] += 1
