@@ -111,7 +111,8 @@ def _way(ram: Ram, views: Views, console: int, direction: int, out: Features) ->
         out[first] = max(out[first], min((24 - gap(ram, motion, slot, heading, 3, 6)) / 16, 1))
         out[first + 1] = max(out[first + 1], min((24 - gap(ram, motion, slot, heading, 9, 18)) / 16, 1))
         if direction != STANDING and is_active(ram, slot) and ram[at.INVINCIBLE + slot] <= 4:
-            out[7] = max(out[7], in_sword_reach(ram, motion, slot, direction))
+            if in_sword_reach(ram, motion, slot, direction):
+                out[7] = 1
             distance = distance_in_line(ram, slot, direction)
             if distance:
                 out[8] = max(out[8], 1 - distance / 320)
@@ -185,7 +186,8 @@ def _observe(memory: NDArray[np.uint8], views: Views, observations: Features) ->
         out[20], out[21] = min(status["distance"] / 40, 1), status["distance"] == 0
         for slot in range(at.FIRST_OBJECT_SLOT, at.LAST_OBJECT_SLOT + 1):
             out[22] = min(out[22] + (is_enemy(ram, slot) and not is_dying(ram, slot)) / 8, 1)
-            out[23] = max(out[23], ram[at.TYPE + slot] == Type.WALLMASTER)
+            if ram[at.TYPE + slot] == Type.WALLMASTER:
+                out[23] = 1
         room = byte(ram, at.ROOM) & 0x7F
         out[_LINK_SIZE + (room >> 4)] = out[_LINK_SIZE + 8 + (room & 15)] = 1
         out[_LINK_SIZE + 24 + status["objective"]] = 1
