@@ -239,7 +239,7 @@ def _explained(path: Path) -> Iterator[None]:
         yield
     except (InputError, FileNotFoundError, PermissionError, MemoryError):
         raise
-    except (pa.ArrowException, OSError, ValueError) as error:
+    except (pa.ArrowException, OSError, ValueError, msgspec.DecodeError) as error:
         raise InputError(f"{path} is cut off, damaged or not a Parquet file. Copy it again. ({error})") from None
 
 
