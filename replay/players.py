@@ -22,6 +22,7 @@ from replay.zelda.state import health, item_value, place
 from replay.zelda.warp import Warp
 
 _HEALTH_BYTES: Final = 2
+_FROM_STATUS: Final = [name for name in Rows._fields if name in (STATUS.names or ())]
 
 
 class Players:
@@ -164,7 +165,7 @@ class _Log:
             Ragged(offsets[: self.count + 1], values[: offsets[self.count]])
             for offsets, values in (self.arrays[5:7], self.arrays[7:])
         )
-        columns = {name: status[name].copy() for name in Rows._fields if name in (STATUS.names or ())}
+        columns = {name: status[name].copy() for name in _FROM_STATUS}
         return Rows(ram=ram, walk=walk, doors=doors, buttons=buttons, writes=writes, **columns), consoles
 
 

@@ -47,6 +47,8 @@ def _inert(texts: pa.Array) -> pa.Array:
 def write_minari(traces: Sequence[Trace], scheme: Scheme, dataset_id: str) -> tuple[Path, int, int]:
     """Make a data set in Minari's own folder. Returns where, and its numbers of episodes and steps."""
     minari = import_extra("minari", extra="minari", purpose="--minari")
+    from unittest.mock import patch
+
     from gymnasium.spaces import Box, Discrete
 
     if not _DATASET_ID.fullmatch(dataset_id):
@@ -74,14 +76,18 @@ def write_minari(traces: Sequence[Trace], scheme: Scheme, dataset_id: str) -> tu
         with warnings.catch_warnings(action="ignore", category=UserWarning):  # it asks for an author and a link
             dataset = minari.create_dataset_from_buffers(
                 dataset_id,
-                buffers(),
+                [],
                 observation_space=Box(0, 255, (RAM_SIZE,), np.uint8),
                 action_space=Discrete(WAIT_ACTION + 1),
                 algorithm_name=", ".join(dict.fromkeys(trace.info.policy for trace in traces)),
                 description=f"Play of {games.pop()} as RAM, scored by Triforce under the scheme {scheme.name}.",
                 data_format="parquet",
             )
+        # Minari would measure its whole folder after each episode, in time that grows with their square.
+        with patch.object(dataset.storage, "get_size", lambda: 0.0):
+            dataset.storage.update_episodes(buffers())
+        dataset.storage.update_episodes([])
     except BaseException:
         shutil.rmtree(folder, ignore_errors=True)  # half a data set would load as if it were whole
         raise
-    return folder, dataset.total_episodes, dataset.total_steps
+    return folder, dataset.storage.total_episodes, dataset.storage.total_steps

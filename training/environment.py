@@ -25,6 +25,7 @@ from replay.zelda.actions import ACTION_COUNT, WAIT_ACTION
 from replay.zelda.games import load_game
 from replay.zelda.scenario import DEFAULT_SCENARIO, load_scenario
 from rewards import load_scheme
+from rewards.scores import Reals
 from training.observation import OBSERVATION_SIZE, observe
 from training.recorder import Recorder
 from training.runs.settings import DEFAULT_SCHEME
@@ -94,8 +95,9 @@ class TriforceVectorEnv(VectorEnv):
         observations, *_, info = self.step(np.zeros(self.num_envs, np.int8))
         return observations, info
 
-    def step(self, actions: Any) -> tuple[Observations, NDArray[np.float64], Flags, Flags, Info]:
-        observations, endings, rewards, terms = self.play(actions)
+    def step(self, actions: Any) -> tuple[Observations, Reals, Flags, Flags, Info]:
+        observations, endings, rewards, paid = self.play(actions)
+        terms = dict(zip(self.scheme.term_names, paid, strict=True))
         everyone = np.ones(self.num_envs, np.bool_)
         info = {
             "terms": terms | {f"_{name}": everyone for name in terms},
@@ -105,8 +107,8 @@ class TriforceVectorEnv(VectorEnv):
         info |= {f"_{name}": everyone for name in info}  # Gymnasium's way to say which environments have a key
         return observations, rewards, is_terminated(endings), is_truncated(endings), info
 
-    def play(self, actions: Any) -> tuple[Observations, NDArray[np.uint8], NDArray[np.float64], dict[str, Any]]:
-        """One step of each console: observations, endings, rewards, and rewards by term."""
+    def play(self, actions: Any) -> tuple[Observations, NDArray[np.uint8], Reals, Reals]:
+        """One step of each console: observations, endings, rewards, and a row of rewards for each term."""
         actions = np.asarray(actions)
         if not len(self._episodes):
             raise gymnasium.error.ResetNeeded("Call reset() before step().")
@@ -123,13 +125,14 @@ class TriforceVectorEnv(VectorEnv):
         if self._recorder:
             self._recorder.add(rows, bool(self._over.all()))
         scores = self.scheme.score(self._tracker.advance(rows, consoles))
-        paid = np.zeros((1 + len(scores.terms), self.num_envs))
-        paid[:, ~self._over] = scores.total, *scores.terms.values()
+        rewards, paid = np.zeros(self.num_envs), np.zeros((len(self.scheme.paid), self.num_envs))
+        stepped = (~self._over).nonzero()[0]
+        rewards[stepped], paid[scores.payments.term, stepped[scores.payments.row]] = scores.total, scores.payments.value
         endings = np.zeros(self.num_envs, np.uint8)
         endings[consoles] = rows.ending
         self._episodes[self._over] += self.num_envs
         self._over = endings != Ending.NONE.value
-        return observations, endings, paid[0], dict(zip(scores.terms, paid[1:], strict=True))
+        return observations, endings, rewards, paid
 
     def _advance(
         self, players: Players, ours: slice, actions: NDArray[Any], observations: Observations
@@ -172,11 +175,11 @@ class TriforceEnv(gymnasium.Env):
     def step(self, action: Any) -> tuple[Observations, float, bool, bool, Info]:
         if not self._playing:
             raise gymnasium.error.ResetNeeded("No episode is in progress. Call reset().")
-        observations, endings, rewards, terms = self._batch.play(np.reshape(action, -1))
+        observations, endings, rewards, paid = self._batch.play(np.asarray(action).ravel())
         (ending,) = endings.tolist()
         self._playing = not ending
         info = {
-            "terms": {name: float(paid[0]) for name, paid in terms.items()},
+            "terms": dict(zip(self.scheme.term_names, paid[:, 0].tolist(), strict=True)),
             "action_mask": self.action_masks(),
             "is_success": ending == Ending.WIN.value,
         }

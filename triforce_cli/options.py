@@ -24,7 +24,9 @@ SetOption = Annotated[
 TermsOption = Annotated[
     list[Path] | None, typer.Option("--terms", metavar="FILE", help="Run this Python file of your own terms.")
 ]
-WorkersOption = Annotated[int | None, typer.Option("--workers", min=1, max=256, show_default="all cores")]
+WorkersOption = Annotated[
+    int | None, typer.Option("--workers", min=1, max=256, help="The most cores to use.", show_default="all")
+]
 ForceOption = Annotated[bool, typer.Option("--force", help="Replace the output file if it exists.")]
 RomOption = Annotated[Path | None, typer.Option("--rom", help="Your dump of the game. TRIFORCE_ROM stands for it.")]
 EngineOption = Annotated[str, typer.Option("--engine", metavar="|".join(["auto", *ENGINES]))]

@@ -1,5 +1,7 @@
 """The look that tables of results share."""
 
+from itertools import starmap
+
 from rich import box
 from rich.table import Table
 
@@ -36,3 +38,12 @@ def figure(value: float | None, decimals: int = 2) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def print_listing(title: str, labels: list[str], figures: list[str], rows: list[list[str]]) -> None:
+    """The look of `new_table`, for any number of rows: rich would take most of a millisecond for each."""
+    headings = [*labels, *figures]
+    widths = [max(map(len, column)) for column in zip(headings, *rows, strict=True)]
+    line = "  ".join(f"{{:{'<' if index < len(labels) else '>'}{width}}}" for index, width in enumerate(widths)).format
+    results.print(title, line(*headings), style="bold", sep="\n", soft_wrap=True)
+    print(("-" if results.options.ascii_only else "─") * len(line(*headings)), *starmap(line, rows), "", sep="\n")

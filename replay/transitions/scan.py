@@ -1,4 +1,4 @@
-"""Streams the transitions of traces, on one core or on all."""
+"""Streams the transitions of traces, on one core or on several."""
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -14,8 +14,8 @@ from replay.transitions.batch import Transitions
 from replay.transitions.tracker import Tracker
 
 SPAN_ROWS = 131_072
-MAX_ROWS_AT_ONCE = 65_536  # on all workers together, so that memory does not grow with their number
-MAX_WORKERS = 16  # by default: more would only queue for the interpreter
+BATCHES_AT_ONCE = 2  # more workers take smaller ones, so that memory does not grow with their number
+MAX_WORKERS = 4  # more would have batches so small that they queued for the interpreter
 
 
 class Tally(Protocol):
@@ -47,8 +47,8 @@ def scan(
 
     Tallies are filled on several threads. The spans do not depend on `workers`, so nor does what is merged from them.
     """
-    workers = workers or min(available_cores(), MAX_WORKERS)
-    batch_rows = min(batch_rows, MAX_ROWS_AT_ONCE // workers)
+    workers = min(workers or available_cores(), MAX_WORKERS)
+    batch_rows = min(batch_rows, -(-BATCHES_AT_ONCE * batch_rows // workers))
     abandoned = Event()
 
     def fill(trace: Trace, start: int, stop: int) -> AnyTally:
@@ -65,7 +65,7 @@ def scan(
         for trace in traces:
             for start, stop in _spans(trace):
                 pending.append(pool.submit(fill, trace, start, stop))
-                if len(pending) > 2 * workers:
+                if len(pending) > workers + 2:
                     yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()

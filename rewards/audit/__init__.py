@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from data.reader import Trace
+from data.reader import BATCH_ROWS, Trace
 from rewards.agreement import Agreement, agreement
 from rewards.audit.loops import Loops
 from rewards.audit.outcomes import Outcomes, Risk
@@ -30,6 +30,7 @@ class Audit:
 
 def audit(traces: Iterable[Trace], scheme: Scheme, **options: Any) -> Iterator[Audit]:
     """An audit for each game. `options` are `scan`'s."""
+    options.setdefault("batch_rows", BATCH_ROWS // 2)  # leaves memory for the graph of situations
     for rescoring, (checks,) in survey(traces, [scheme], CHECKS, **options):
         (totals,) = rescoring.schemes
         problems = [problem for check in checks for problem in check.problems(rescoring, totals)]

@@ -3,43 +3,32 @@
 import logging
 import zlib
 from collections.abc import Iterator
-from typing import Any, ClassVar, Self
+from typing import ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from replay.transitions.situations import situations
 from rewards.audit.cycles import on_some_cycle, positive_cycles
+from rewards.audit.edges import EDGE, NO_TERM, Edges, EdgeTable
 from rewards.audit.problem import Example, Problem, blame
 from rewards.statistics import Rescoring, SchemeTotals
 from rewards.survey import Batch
 
-MOST_EDGES = 1_500_000  # keeps memory under 1 GB
 _WELL_TRODDEN = 3
 _MOST_EXAMPLES = 3
-_NO_TERM = -1
-
-# One action from one situation to another. `term` paid most for it, and the last three say where it was first seen.
-_EDGE = np.dtype(
-    [(name, "i8") for name in ("key", "source", "target", "count")]
-    + [("reward", "f8"), ("episode", "i8"), ("trace", "i4"), ("step", "i4"), ("term", "i4")],
-    align=True,
-)
-Edges = NDArray[Any]
 
 
 class Loops:
     KINDS: ClassVar[tuple[str, ...]] = ("positive-loop",)
 
     def __init__(self) -> None:
-        self._pieces = [np.zeros(0, _EDGE)]
-        self._unmerged = 0
+        self._table = EdgeTable()
         self._traces: dict[str, int] = {}
-        self._overflowed = False
 
     def add(self, batch: Batch) -> None:
         steps, scheme, (rows, terms, _, values) = batch.steps, batch.scores.scheme, batch.scores.payments
-        edges = np.empty(len(steps), _EDGE)
+        edges = np.empty(len(steps), EDGE)
         source, target = situations(steps, zlib.crc32(batch.trace.info.scenario_name.encode())).T
         edges["source"], edges["target"], edges["reward"], edges["count"] = source, target, batch.scores.clamped, 1
         edges["episode"], edges["step"] = steps.episode, steps.step
@@ -47,51 +36,28 @@ class Loops:
 
         gains = np.flatnonzero((values > 0) & ~scheme.is_potential[terms])
         gains = gains[np.argsort(values[gains], kind="stable")]
-        term = np.full(len(steps), _NO_TERM)
+        term = np.full(len(steps), NO_TERM)
         term[rows[gains]] = terms[gains]  # the last, and so the largest, stays
         edges["term"] = term
         edges["key"] = (source * 0x9E3779B1 + target) * 8 + steps.kind
         once = np.array([each.term.paid_once for each in scheme.paid], np.bool_)
         repeatable = ~steps.terminated
         repeatable[rows[once[terms]]] = False
-        self._append(edges.compress(repeatable))
+        self._table.add(edges.compress(repeatable))
 
     def merge(self, later: Self) -> None:
         numbers = np.array([self._traces.setdefault(name, len(self._traces)) for name in later._traces], np.int32)
-        self._overflowed |= later._overflowed
-        for piece in later._pieces:
-            piece["trace"] = numbers[piece["trace"]]
-            self._append(piece)
-
-    def _append(self, edges: Edges) -> None:
-        self._pieces.append(edges)
-        self._unmerged += len(edges)
-        if self._unmerged > max(len(self._pieces[0]) // 2, 200_000):
-            self._combine()
-
-    def _combine(self) -> Edges:
-        """One edge for each key, with the sum of its rewards."""
-        every = np.concatenate(self._pieces, dtype=_EDGE, casting="no")
-        self._pieces.clear()
-        order = np.argsort(every["key"])
-        keys = every["key"][order]
-        starts = np.flatnonzero(np.r_[True, keys[1:] != keys[:-1]][: len(keys)])
-        # An edge stands for the first of its steps that a term paid for.
-        unpaid = len(every) * (every["term"][order] == _NO_TERM)
-        edges = every.take(np.minimum.reduceat(order + unpaid, starts) % max(len(every), 1))
-        for name in "count", "reward":
-            edges[name] = np.add.reduceat(every[name][order], starts)
-        if len(edges) > MOST_EDGES:
-            self._overflowed = True
-            edges = edges.take(np.argsort(-edges["count"], kind="stable")[:MOST_EDGES])
-        self._pieces, self._unmerged = [edges], 0
-        return edges
+        edges = later._table.edges
+        edges["trace"] = numbers[edges["trace"]]
+        self._table.add(edges)
+        self._table.overflowed |= later._table.overflowed
 
     def problems(self, rescoring: Rescoring, totals: SchemeTotals) -> Iterator[Problem]:
-        edges = self._combine()
-        if self._overflowed:
-            logging.getLogger("triforce").info(f"Loops were sought among the {MOST_EDGES:,} most common transitions.")
+        edges = self._table.edges
+        if self._table.overflowed:
+            logging.getLogger("triforce").info(f"Loops were sought among the {len(edges):,} most common transitions.")
         edges = edges.compress(on_some_cycle(*_graph(edges)))
+        edges = edges.take(np.argsort(edges["key"]))  # so that the order of the traces does not choose among loops
         sources, targets, nodes = _graph(edges)
         rewards = np.round(edges["reward"] / edges["count"], 9)
         # Terms are let in one at a time, the most common first. One that makes a loop is to blame, and stays out.
@@ -111,7 +77,7 @@ class Loops:
     def _describe(self, cycle: Edges, rewards: NDArray[np.float64], term: int, totals: SchemeTotals) -> Problem:
         names, paid = totals.scheme.term_names, rewards > 0
         accomplices = blame(totals.scheme, np.bincount(cycle["term"][paid], rewards[paid], len(names)))
-        terms = list(dict.fromkeys([names[term], *accomplices])) if term != _NO_TERM else accomplices
+        terms = list(dict.fromkeys([names[term], *accomplices])) if term != NO_TERM else accomplices
         times = int(cycle["count"].min())
         message = (
             f"A loop of {len(cycle)} step{'s' * (len(cycle) > 1)} comes back to the same situation with a net "

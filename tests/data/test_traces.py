@@ -205,6 +205,8 @@ def test_whole_episodes_may_be_dropped_or_reordered(rows, saved_again):
         (lambda table: table.replace_schema_metadata({INFO_KEY: "{"}), "damaged"),
         (lambda table: with_column(table, "ram", table["buttons"]), "`ram` column should hold"),
         (lambda table: with_column(table, "leg", pa.nulls(len(table), pa.int16())), "`leg` column has missing values"),
+        (lambda table: with_column(table, "action", pa.repeat(17, len(table))), "`action` column should hold -1 to"),
+        (lambda table: with_column(table, "objective", pa.repeat(8, len(table))), "`objective` column should hold 0"),
         (lambda table: with_column(table, "writes", table["doors"].cast(pa.binary())), "three bytes"),
         (lambda table: with_column(table, "truncated", pc.equal(table["step"], 3)), "goes on"),
         (lambda table: with_column(table, "ending", pa.repeat("lost", len(table))), "damaged"),
@@ -227,3 +229,14 @@ def test_a_cut_or_corrupted_file_is_named(rows, write_trace):
         path.write_bytes(whole[:position] + bytes([whole[position] ^ 4]) + whole[position + 1 :])
         with pytest.raises(InputError, match="damaged"):
             read(path)
+
+
+def test_only_an_episode_that_fits_is_opened_whole(sample_traces, monkeypatch):
+    trace = sample_traces[0]
+    lengths = [len(rows.step) - 1 for rows in trace.whole_episodes()]
+    assert lengths == (np.diff(trace.episodes.bounds) - 1).tolist()
+    monkeypatch.setattr("data.reader.MOST_WHOLE_STEPS", min(lengths))
+    assert trace.episode(np.argmin(lengths)).step[-1] == min(lengths)
+    for too_long in lambda: trace.episode(np.argmax(lengths)), lambda: next(trace.whole_episodes()):
+        with pytest.raises(InputError, match=f"has {max(lengths):,} steps, over the limit"):
+            too_long()

@@ -1,3 +1,5 @@
+import threading
+
 import numpy as np
 import pytest
 
@@ -46,3 +48,18 @@ def test_the_seed_and_the_buttons_replay_an_episode_frame_for_frame(game):
     players.engine.press(0, rows.buttons.values)
     published = slice(at.UNPUBLISHED_END, rows.ram.shape[1])
     assert np.array_equal(players.engine.memory[0, published], rows.ram[-1, published])
+
+
+def test_a_stop_while_the_workers_start_dismisses_those_that_have(practice, monkeypatch):
+    start, started = threading.Thread.start, []
+
+    def start_one(thread):
+        if started:
+            raise KeyboardInterrupt
+        started.append(thread)
+        start(thread)
+
+    monkeypatch.setattr(threading.Thread, "start", start_one)
+    with pytest.raises(KeyboardInterrupt):
+        played(practice, steps=10**9, workers=2)
+    assert not started[0].is_alive()

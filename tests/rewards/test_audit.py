@@ -1,4 +1,5 @@
 import itertools
+from collections import defaultdict
 
 import numpy as np
 import pytest
@@ -9,6 +10,7 @@ from replay import read_transitions
 from rewards import Scheme, load_scheme, term
 from rewards.audit import audit
 from rewards.audit.cycles import positive_cycles
+from rewards.audit.edges import EDGE, NO_TERM, EdgeTable
 
 # Walking about nets nothing under this, so any loop is the planted one.
 FAIR = {"reward-win": 1, "penalty-lost-health": -0.5, "penalty-attack-no-enemies": -0.1}
@@ -133,3 +135,33 @@ def test_the_search_finds_a_positive_cycle_exactly_when_there_is_one(seed):
     for cycle in cycles:
         assert weights[cycle].sum() > 0
         assert np.array_equal(targets[cycle], np.roll(sources[cycle], -1))
+
+
+def steps_as_edges(keys, terms=NO_TERM):
+    edges = np.zeros(len(keys), EDGE)
+    edges["key"], edges["term"], edges["count"], edges["reward"], edges["step"] = keys, terms, 1, 0.5, range(len(keys))
+    return edges
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_edges_are_counted_and_stand_for_their_first_paid_step(seed):
+    random, table, seen = np.random.default_rng(seed), EdgeTable(), defaultdict(list)
+    keys = random.choice(random.integers(-(2**63), 2**63, 6000), 20_000)
+    steps = steps_as_edges(keys, random.integers(NO_TERM, 1, len(keys)))
+    for piece in np.array_split(steps, 7):
+        table.add(piece)
+    for step in steps:
+        seen[step["key"]].append(step)
+    expected = [
+        (key, len(same), len(same) / 2, max(same, key=lambda step: step["term"])["step"]) for key, same in seen.items()
+    ]
+    assert table.edges[["key", "count", "reward", "step"]].tolist() == expected
+    assert not table.overflowed
+
+
+def test_too_many_edges_leave_the_most_common(monkeypatch):
+    monkeypatch.setattr("rewards.audit.edges.MOST_EDGES", 4000)
+    table = EdgeTable()
+    table.add(steps_as_edges([*range(20_000), 1, 2, 1, 2][::-1]))
+    assert table.overflowed and len(table.edges) <= 5000
+    assert table.edges[["key", "count"]].tolist()[:2] == [(2, 3), (1, 3)]

@@ -1,6 +1,7 @@
 """What must hold of any rescoring, checked on real play."""
 
 import sys
+import tracemalloc
 
 import numpy as np
 import pyarrow.compute as pc
@@ -149,3 +150,19 @@ def test_the_tables_of_steps_and_of_episodes_agree():
     assert np.allclose(joined["reward_sum"], pc.add(joined["plain"], joined["shaping"]))
     assert np.allclose(joined["shaping-potential_sum"], joined["shaping"])
     assert joined["step_count"].to_pylist() == joined["steps"].to_pylist()
+
+
+def test_memory_does_not_grow_with_a_sweep(sample_rows, write_trace):
+    traces = find_traces([write_trace(sample_rows)])
+
+    def peak(count):
+        schemes = [load_scheme("flat", {"reward-hit": amount}) for amount in range(count)]
+        tracemalloc.start()
+        try:
+            rescore(traces, schemes, workers=1)
+            return tracemalloc.get_traced_memory()[1]
+        finally:
+            tracemalloc.stop()
+
+    peak(1)  # loads the compiled code
+    assert peak(50) < 1.5 * peak(2)

@@ -76,6 +76,10 @@ def test_a_scheme_printed_stored_or_sent_scores_the_same(name, steps):
 def test_schemes_of_one_name_stay_apart():
     files = [saved('extends = "flat"', name) for name in ("a/mine.toml", "b/mine.toml", "flat.toml", "other.toml")]
     assert [scheme.name for scheme in load_schemes(["flat", *files, "flat"])] == ["flat", *files[:3], "other"]
+    changed = load_scheme("flat", {"reward-hit": 9})
+    first, second = load_schemes(["flat", changed])
+    assert (first.name, second.name, changed.name) == ("flat", "flat-2", "flat")
+    assert second.to_plain() == changed.to_plain()
 
 
 @pytest.mark.parametrize(
@@ -97,6 +101,7 @@ def test_schemes_of_one_name_stay_apart():
         ("[terms]\nreward-hit = { amount = 1, pre = 'kill' }", "unknown key 'pre'. Did you mean 'per'?"),
         ("[terms]\nreward-hit = { amount = 1, per = 'kills' }", "Did you mean 'kill'?"),
         ("[terms]\nreward-hit = { per = 'kill' }", "Give it an `amount`"),
+        ("[terms]\nreward-gained-health = { amount = 1, urgency = 1e308 }", "at terms.reward-gained-health.urgency"),
         ("gamma = 1.5", "at gamma: Expected `float` <= 1"),
         ("clamp = [1, -1]", "at clamp[0]"),
         ("clamp = true", "clamp = [LOW, HIGH]"),

@@ -15,7 +15,7 @@ from data.errors import InputError
 from training.policy import load_policy
 from training.runs.comparison import compare_runs, estimate, steps_to_half
 from training.runs.folder import METRICS, POLICY, SETTINGS, Run, encode_metrics, find_runs
-from training.runs.metrics import COLUMNS, recent_rate
+from training.runs.metrics import COLUMNS, MetricsLog, recent_rate, tail
 from training.runs.plan import combine_changes, create_grid, create_run, reopen, with_seeds
 from triforce_cli.report.runs import print_comparisons
 
@@ -195,3 +195,29 @@ def test_weights_that_cannot_be_played_are_refused(job):
     Run(run.folder, replace(run.settings, observation_version=0)).write_settings()
     with pytest.raises(InputError, match="observation version 0"):
         load_policy(run.folder)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_long_runs_latest_rates_need_only_its_tail(seed):
+    random, log, shown = np.random.default_rng(seed), MetricsLog({"steps": np.zeros(0)}), []
+    episodes = random.poisson(0.1 + seed, 3000).astype(float)
+    whole = {"steps": np.arange(3000.0), "episodes": episodes, "wins": np.floor(episodes * random.random(3000))}
+    for update in range(3000):
+        shown.append(log.append({name: column[update] for name, column in whole.items()}))
+    rates = recent_rate(whole, "wins")
+    for updates in 30, 200, 3000:
+        np.testing.assert_equal(shown[updates - 1], {name: column[:updates] for name, column in whole.items()})
+        recent = tail(shown[updates - 1], 20)
+        np.testing.assert_equal(recent_rate(recent, "wins")[-20:], rates[updates - 20 : updates])
+    assert len(recent["steps"]) < 2000
+
+
+def test_a_run_that_lost_its_checkpoint_keeps_its_weights(triforce, tmp_path):
+    folder = shutil.copytree(VERSION_1, tmp_path / "run", ignore=shutil.ignore_patterns("checkpoint*"))
+    files = {file: file.read_bytes() for file in folder.iterdir()}
+    assert "lost its checkpoint" in triforce("train", "--resume", "run", "--steps", 30_000, code=2).stderr
+    assert {file: file.read_bytes() for file in folder.iterdir()} == files
+
+
+def test_values_are_read_as_rescore_reads_them(job):
+    assert job(1, entropy=".02").run.settings.ppo.entropy == 0.02

@@ -6,6 +6,7 @@
 import json
 import os
 import shutil
+from collections import Counter
 from contextlib import chdir, suppress
 from pathlib import Path
 from random import Random
@@ -14,7 +15,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import pyarrow.parquet as pq
 import pytest
-from hypothesis import given, settings
+from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from typer.testing import CliRunner
 
@@ -25,13 +26,17 @@ from data.rows import Ragged
 from replay.players import trace_info
 from replay.policies import guide
 from replay.recording import play
-from replay.zelda.scenario import built_in_scenarios, load_scenario
+from replay.zelda.inventory import MOST_OF_ITEM, SELECTABLE
+from replay.zelda.scenario import load_scenario
 from rewards.schemes import FOLDER
 from rewards.schemes.text import toml_value
 from triforce_cli.app import app
 
 RUN = Path(__file__).parents[1] / "training" / "run-v1"
-fuzz = settings(max_examples=int(os.environ.get("FUZZ_EXAMPLES", 30)), deadline=None, derandomize=True)
+EXAMPLES = int(os.environ.get("FUZZ_EXAMPLES", 30))
+fuzz = settings(
+    max_examples=EXAMPLES, deadline=None, derandomize=True, suppress_health_check=[HealthCheck.function_scoped_fixture]
+)
 
 NUMBERS = [-(2**63), -1, 0, 1, 2, 3, 9, 16, 0x73, 0x77, 240, 255, 256, 2**31, 2**63 - 1, 0.001, 0.5, 1e-320, 1e308]
 WORDS = ["", "sword", "bombs", "item", "north", "keep", "combat", "flat", "zelda", "\0", "\x1b[2J", "[/b]", "$_{$"]
@@ -43,16 +48,22 @@ VALUES = st.recursive(
 )
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture
 def attempt():
+    """Runs commands on some files. Each must now and then accept them, or the search got no further than the door."""
+    accepted = Counter()
+
     def run(files, *commands):
         with TemporaryDirectory() as folder, chdir(folder):
             files()
             for command in commands:
+                accepted[command] += 0
                 with suppress(InputError):
                     assert CliRunner().invoke(app, command.split(), catch_exceptions=False).exit_code in (0, 1)
+                    accepted[command] += 1
 
-    return run
+    yield run
+    assert all(accepted.values()), accepted
 
 
 def tables_in(plain):
@@ -85,17 +96,37 @@ def test_a_scheme_with_stray_bytes(attempt, data):
     attempt(lambda: Path("mine.toml").write_bytes(text), "rescore samples/doors.parquet --scheme mine.toml --json")
 
 
+def far_fetched_scenario(random):
+    """Every entry is in its range, but it starts anywhere, with anything."""
+
+    def kit():
+        items = {item: random.randint(0, MOST_OF_ITEM[item]) for item in random.sample(list(MOST_OF_ITEM), 9)}
+        return {"hearts": random.randint(1, 16), "items": items, "selected": random.choice(list(SELECTABLE))}
+
+    level, room = random.randrange(2), random.choice([random.randrange(0x80), 0x77, 0x73])
+    route = [
+        {"level": level, "room": each, "lane": random.randint(0, 240), "objectives": ["enemies"] * random.randrange(3)}
+        for each in (room, room ^ random.choice([1, 16]), room)[: random.randint(1, 3)]
+    ]
+    entry = {"enter_from": random.choice(["north", "south", "east", "west"]), "lane": random.randint(0, 240)}
+    return {"start": kit() | entry | {"random_leg": True}, "every_step": kit(), "goal": {"legs": 1}, "route": route}
+
+
 @fuzz
-@given(st.data())
-def test_a_scenario_with_a_wrong_entry(attempt, game, data):
-    scenario = load_scenario(data.draw(st.sampled_from(list(built_in_scenarios(game)))), game).as_data()
-    plain = damaged({"start": {}, "every_step": {"items": {"bombs": 4}}, **scenario}, data)
+@given(st.integers(), st.data())
+def test_a_far_fetched_scenario(attempt, game, seed, data):
+    plain = far_fetched_scenario(Random(seed))
+    plain = damaged(plain, data) if seed % 3 == 1 else plain
 
     def files():
         Path("game.nes").write_bytes(game.rom)
         Path("mine.toml").write_text("".join(f"{key} = {toml_value(value)}\n" for key, value in plain.items()))
 
-    attempt(files, "record --scenario mine.toml --rom game.nes --steps 50 --seed 1 --workers 1")
+    attempt(
+        files,
+        "record --scenario mine.toml --rom game.nes --episodes 2 --mistakes 0.5 --seed 1",
+        "audit traces --scheme flat",
+    )
 
 
 @pytest.fixture(scope="module")

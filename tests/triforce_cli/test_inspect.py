@@ -135,3 +135,18 @@ def test_in_a_terminal_it_takes_keys_until_q(episode):
         finally:
             inspector.kill()
             os.close(terminal)
+
+
+def test_without_an_episode_it_opens_the_first_that_has_what_was_asked_for(triforce):
+    def opened(*options):
+        found = json.loads(triforce("inspect", trace, "--json", *options).stdout)
+        return [(found["episode"], step["step"]) for step in found["steps"]]
+
+    trace = "samples/doors.parquet"
+    steps = score_steps(trace).select(["episode", "step", "reward-gained-keys"]).to_pylist()
+    late = next(row for row in steps if row["step"] == 700)
+    paid = next(row for row in steps if row["reward-gained-keys"])
+    assert late["episode"] > 0 and opened("--step", 700) == [(late["episode"], 700)]
+    assert paid["episode"] > 0 and opened("--find", "reward-gained-keys")[0] == (paid["episode"], paid["step"])
+    assert opened("--find", "reward-gained-raft") == []
+    assert "has no step 9999" in triforce("inspect", trace, "--step", 9999, code=2).stderr

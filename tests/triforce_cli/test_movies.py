@@ -8,6 +8,7 @@ import sys
 import time
 from contextlib import closing
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -29,6 +30,7 @@ from replay.transitions import Tracker
 from replay.zelda.actions import Objective
 from replay.zelda.scenario import load_scenario
 from rewards import load_scheme
+from rewards.datasets import write_minari
 from rewards.receipts import Receipt
 from rewards.tables import score_steps
 from triforce_cli.commands.export import export
@@ -235,3 +237,13 @@ def test_playing_without_a_display_says_so(pygame, triforce, tmp_path):
     environment = {name: value for name, value in os.environ.items() if name not in hidden}
     assert "needs a display" in triforce("record", "--policy", "human", code=2, env=environment).stderr
     assert not list(tmp_path.rglob("*.parquet*"))
+
+
+def test_minari_measures_its_folder_no_more_often_for_more_episodes(sample_traces, tmp_path, monkeypatch):
+    minari = pytest.importorskip("minari", reason="needs the minari extra")
+    monkeypatch.setenv("MINARI_DATASETS_PATH", str(tmp_path))
+    storage = minari.dataset.minari_storage.MinariStorage
+    with patch.object(storage, "get_size", autospec=True, side_effect=storage.get_size) as measured:
+        _, episodes, _ = write_minari(sample_traces[:2], load_scheme("flat"), "many-v0")
+    assert measured.call_count < 4 < episodes
+    assert minari.load_dataset("many-v0").storage.metadata["dataset_size"] > 0

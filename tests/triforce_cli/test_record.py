@@ -42,6 +42,7 @@ def test_with_no_rom_it_says_so_and_never_overwrites(triforce, tmp_path):
         (["--engine", "retor"], "Did you mean 'retro'"),
         (["--steps", 1, "--episodes", 1], "Give one"),
         (["--mistakes", "nan"], "--mistakes"),
+        (["--out", "."], "is a folder"),
     ],
 )
 def test_bad_input_is_explained_and_leaves_nothing(triforce, tmp_path, arguments, message):

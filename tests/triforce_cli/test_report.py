@@ -1,7 +1,9 @@
 import json
 import os
+import shlex
 import shutil
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -77,3 +79,24 @@ def test_next_to_no_play_and_an_empty_scheme_are_no_trouble(write_trace, sample_
     (audited,) = audit(traces, chosen)
     assert {problem.kind for problem in audited.problems} <= {"never-fires"}
     assert "too little data" in render_page(make_report(traces, [], [chosen], with_pictures=True))
+
+
+def test_names_cannot_steer_the_terminal(triforce, tmp_path, write_trace, sample_rows):
+    name = "a\x1b[2J\x9bb"
+    write_trace(slice_rows(sample_rows, 0, 300), f"{name}.parquet", game=name, scenario_name=name, policy=name)
+    (tmp_path / f"{name}.toml").write_text('extends = "flat"')
+    settings = shutil.copytree(Path(__file__).parents[1] / "training" / "run-v1", tmp_path / "run") / "settings.json"
+    settings.write_text(json.dumps(json.loads(settings.read_text()) | {"scheme_name": name, "scenario_name": name}))
+    commands = {"rescore": 0, "report": 0, "audit": 1, "inspect": 0, "inspect --episode 0": 0, "inspect --step 9": 0}
+    for command, code in (commands | {f"rescore gone/{name}": 2}).items():
+        done = triforce(*command.split(), ".", "--scheme", f"{name}.toml", code=code)
+        assert "a?[2J?b" in done.stdout + done.stderr
+        assert not {"\x1b", "\x9b"} & {*done.stdout, *done.stderr}, command
+
+
+def test_the_step_that_audit_suggests_opens_with_the_same_scheme(triforce, tmp_path):
+    source = "from rewards import term\n@term\ndef reward_onward(steps): return steps.moved"
+    (tmp_path / "mine.py").write_text(source)
+    options = "--scheme", "sparse", "--terms", "mine.py", "--set", "reward-onward=0.5"
+    hint = triforce("audit", "samples/looping.parquet", *options, code=1).stderr.partition("see a step: triforce")[2]
+    assert "reward-onward" in triforce(*shlex.split(hint)).stdout

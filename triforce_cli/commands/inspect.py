@@ -77,22 +77,21 @@ def inspect(
 def _list_episodes(traces: "list[Trace]", schemes: "list[Scheme]", as_json: bool) -> None:
     from data.format import ENDING_NAMES
     from rewards.statistics import rescore
-    from triforce_cli.tables import figure, new_table
+    from triforce_cli.tables import figure, print_listing
 
     listed = []
     for trace in traces:
         (result,) = rescore([trace], schemes)
         returns = {each.scheme.name: each.returns["plain"] + each.returns["shaping"] for each in result.schemes}
-        info = trace.info
-        title = f"{trace.name}: {info.policy} in {info.scenario_name} ({info.game})"
-        table = new_table(title, ["episode", "ending"], ["steps", "legs", *returns])
+        rows = []
         for index, (_, number, steps, ending, leg) in enumerate(result.episodes.tolist()):
             totals = {name: float(values[index]) for name, values in returns.items()}
             facts = {"episode": number, "ending": ENDING_NAMES[ending], "steps": steps, "leg": leg}
             listed.append({"trace": trace.name, **facts, "returns": totals})
-            table.add_row(*map(str, facts.values()), *map(figure, totals.values()))
+            rows.append([*map(str, facts.values()), *map(figure, totals.values())])
         if not as_json:
-            results.print(table, "")
+            title = f"{trace.name}: {trace.info.policy} in {trace.info.scenario_name} ({trace.info.game})"
+            print_listing(title, ["episode", "ending"], ["steps", "legs", *returns], rows)
     if as_json:
         print_json({"episodes": listed})
     elif listed:
