@@ -1,7 +1,5 @@
 """The headless engine against stable-retro's bare step, on the guide's way through the first dungeon."""
 
-import os
-import subprocess
 import sys
 import tempfile
 import time
@@ -24,8 +22,15 @@ from replay.zelda.controller import MAX_FRAMES
 from replay.zelda.games import Game, load_game
 from replay.zelda.scenario import Scenario, load_scenario
 
+from timing import best, cold_and_warm
+
 CONSOLES, STEPS, SEED = 16, 500, 0
 POLICY = guide(0.05)
+START = """
+from replay.console.headless import HeadlessEngine
+from replay.zelda.games import load_game
+HeadlessEngine(load_game().rom, 1)
+"""
 # Each returns how many frames it ran.
 Run = Callable[[], int]
 
@@ -91,18 +96,9 @@ def together(*runs: Run) -> int:
 def rate(run: Run, clock: Callable[[], float] = time.process_time, tries: int = 3) -> float:
     """Frames a second, at the best of a few tries."""
 
-    def once() -> float:
-        started = clock()
-        return run() / (clock() - started)
-
-    return max(once() for _ in range(tries))
-
-
-def seconds_to_start(cache: str) -> float:
-    script = "from replay.console.headless import *; import sys; HeadlessEngine(sys.stdin.buffer.read(), 1)"
-    started, environment = time.perf_counter(), {**os.environ, "XDG_CACHE_HOME": cache}
-    subprocess.run([sys.executable, "-c", script], input=load_game().rom, env=environment, check=True)
-    return time.perf_counter() - started
+    frames: list[int] = []
+    seconds = best(lambda: frames.append(run()), clock, tries)
+    return frames[0] / seconds
 
 
 def measure() -> list[tuple[str, str]]:
@@ -117,8 +113,6 @@ def measure() -> list[tuple[str, str]]:
     many = HeadlessEngine(game.rom, 1024)
     held = tracemalloc.get_traced_memory()[0]
     tracemalloc.stop()
-    with tempfile.TemporaryDirectory() as cache:
-        cold, warm = seconds_to_start(cache), seconds_to_start(cache)
     return [
         (f"stable-retro's bare step ({game.name})", f"{retro:,.0f} frames/s per core"),
         ("headless engine", f"{headless:,.0f} frames/s per core, {headless / retro:.0f} times stable-retro"),
@@ -126,10 +120,5 @@ def measure() -> list[tuple[str, str]]:
         ("headless engine, two threads", f"{two:,.0f} frames/s, {two / one:.2f} times one"),
         ("recording to Parquet", f"{recording:,.0f} frames/s per core, {recording / headless:.0%} of the engine's"),
         (f"{len(many.memory):,} consoles", f"{held / 1e6:.0f} MB"),
-        ("starting Python and an engine", f"{cold:.1f} s the first time, then {warm:.1f} s"),
+        *cold_and_warm({"starting Python and an engine": [sys.executable, "-c", START]}),
     ]
-
-
-if __name__ == "__main__":
-    for label, figure in measure():
-        print(f"{label}: {figure}")

@@ -98,8 +98,3 @@ def measure() -> list[tuple[str, str]]:
         ),
         ("Gymnasium, one environment", f"{single:,.0f} steps/s"),
     ]
-
-
-if __name__ == "__main__":
-    for label, figure in measure():
-        print(f"{label}: {figure}")
