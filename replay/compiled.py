@@ -4,16 +4,14 @@ import hashlib
 import logging
 import re
 from collections.abc import Callable
-from functools import cache, wraps
+from functools import cache
 from pathlib import Path
 from tempfile import TemporaryFile
-from threading import Lock
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
 from numba.core import event
-from numba.extending import overload
 from numpy.typing import NDArray
 from platformdirs import user_cache_path
 
@@ -21,13 +19,12 @@ from data.errors import InputError
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-_OPTIONS: Any = {"error_model": "numpy", "no_cfunc_wrapper": True}
-_configuring = Lock()
 _ROOT = Path(__file__).parent.parent
 _PACKAGES = ("data", "replay", "rewards", "training")
 _IMPORT = re.compile(rf"^from ((?:{'|'.join(_PACKAGES)})[\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
 
 
+@cache
 def cache_folder(name: str) -> Path:
     folder = user_cache_path("triforce") / name
     try:
@@ -62,29 +59,13 @@ def source_digest(source: Path) -> str:
 
 def compiled(function: Function) -> Function:
     """Compile a function on first use. It runs without the GIL, so threads use all cores."""
-
-    entry_point = None
-
-    @wraps(function)
-    def call(*arguments: Any) -> Any:
-        nonlocal entry_point
-        if entry_point is None:
-            with _configuring:
-                entry_point = entry_point or _entry_point(function)
-        return entry_point(*arguments)
-
-    # Compiled callers take it in whole, which spares it a wrapper for Python and a version for each constant argument.
-    overload(call, jit_options=_OPTIONS, strict=False)(lambda *_: function)
-    return cast(Function, call)
-
-
-def _entry_point(function: Callable[..., Any]) -> Callable[..., Any]:
     # numba only notices edits to a function's own file, so each version of its imports gets a folder too.
     folder = cache_folder(source_digest(Path(function.__code__.co_filename)))
     config: Any = numba.config
+    options: dict[str, Any] = {"cache": True, "nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
     usual, config.CACHE_DIR = config.CACHE_DIR, str(folder)
     try:
-        return numba.njit(cache=True, nogil=True, **_OPTIONS)(function)
+        return cast(Function, numba.njit(**options)(function))
     finally:
         config.CACHE_DIR = usual
 
