@@ -28,9 +28,12 @@ def require_version(found: object, newest: int, source: object, kind: str) -> No
 
 
 @contextmanager
-def shortage_explained() -> Iterator[None]:
+def machine_faults_explained() -> Iterator[None]:
+    """Too little memory, or a file's name in an old encoding, can surface in any library."""
     try:
         yield
+    except UnicodeEncodeError as error:
+        raise InputError(f"The name {error.object[:200]!r} is not UTF-8. Rename that file or folder.") from error
     except (MemoryError, RuntimeError) as error:
         if isinstance(error, RuntimeError) and not _SHORTAGE.search(str(error)):
             raise

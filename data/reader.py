@@ -16,7 +16,7 @@ import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
 from data.batches import blank_rows, concatenate_rows, slice_rows
-from data.errors import InputError, require_version
+from data.errors import InputError, machine_faults_explained, require_version
 from data.format import CODE_RANGES, INFO_KEY, PARTS_SUFFIX, SCHEMA, VERSION, VERSION_KEY, from_array, parts_folder
 from data.rows import WRITE, Ending, Rows, TraceInfo
 
@@ -236,8 +236,9 @@ def _open(path: Path, footer: pq.FileMetaData | None = None) -> pq.ParquetFile:
 @contextmanager
 def _explained(path: Path) -> Iterator[None]:
     try:
-        yield
-    except (InputError, FileNotFoundError, PermissionError, MemoryError):
+        with machine_faults_explained():
+            yield
+    except (InputError, FileNotFoundError, PermissionError):
         raise
     except (pa.ArrowException, OSError, ValueError, msgspec.DecodeError) as error:
         raise InputError(f"{path} is cut off, damaged or not a Parquet file. Copy it again. ({error})") from None

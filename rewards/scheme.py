@@ -30,7 +30,7 @@ class Scheme:
     """Amounts and rules, ready to score. `load_scheme` makes one, and so does the result of `to_plain`."""
 
     def __init__(self, name: str, plain: Mapping[str, Any], custom: Iterable[TermFile | Term] = ()) -> None:
-        self.name = name
+        self.name = name.encode(errors="replace").decode()  # it may be a file's, in any encoding
         self.custom = tuple(custom)
         self.catalogue = catalogue(self.custom)
         unlisted = {"terms": {name: each.amount for name, each in self.catalogue.items() if each.amount}}

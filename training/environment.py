@@ -83,6 +83,8 @@ class TriforceVectorEnv(VectorEnv):
         self._over = np.ones(num_envs, np.bool_)
 
     def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Observations, Info]:
+        if options and "reset_mask" in options:
+            raise InputError("`reset_mask` is not supported. Leave it out: an ended episode restarts by itself.")
         super().reset(seed=seed)
         if seed is not None or not len(self._episodes):
             seed = int(self.np_random.integers(10**9)) if seed is None else seed

@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from data.errors import InputError, shortage_explained
+from data.errors import InputError, machine_faults_explained
 from triforce_cli.commands.audit import audit
 from triforce_cli.commands.export import export
 from triforce_cli.commands.import_movie import import_movie
@@ -50,7 +50,7 @@ def run() -> None:
     logger.propagate = False
     sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
     try:
-        with shortage_explained():
+        with machine_faults_explained():
             app()
     except (InputError, OSError) as error:
         notices.print(f"Error: {error}", style="red", soft_wrap=True)

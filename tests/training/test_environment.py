@@ -83,3 +83,10 @@ def test_stable_baselines3_learns_on_it(tmp_path):
             .ep_success_buffer
         )
     assert np.mean(wins[:12]) <= 0.25 and np.mean(wins[-20:]) >= 0.9, wins
+
+
+def test_a_partial_reset_is_refused_rather_than_resetting_all():
+    with closing(gymnasium.make_vec("training:Triforce-v0", 2, scenario="sword")) as envs:
+        envs.reset(seed=0)
+        with pytest.raises(InputError, match="reset_mask"):
+            envs.reset(options={"reset_mask": np.array([True, False])})

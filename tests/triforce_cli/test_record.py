@@ -1,4 +1,5 @@
 import json
+import os
 import resource
 import signal
 import subprocess
@@ -70,3 +71,12 @@ def test_a_full_disk_is_a_short_error(triforce):
     triforce("record", "--episodes", 1)  # so that no compiled code has to be saved
     assert "Error" in triforce("record", "--steps", 5000, code=2, preexec_fn=small_disk).stderr
     assert json.loads(triforce("rescore", "--json").stdout)["episodes"] == 1
+
+
+def test_a_name_that_is_not_utf_8_works_or_is_named(triforce, tmp_path):
+    name = os.fsdecode("é".encode("latin-1"))
+    (tmp_path / f"{name}.toml").write_text('extends = "flat"')
+    triforce("rescore", "--scheme", f"{name}.toml", "--per-step", "steps.parquet")
+    (tmp_path / "steps.parquet").rename(tmp_path / f"{name}.parquet")
+    for command in ["rescore", f"{name}.parquet"], ["record", "--out", f"{name}/new.parquet"]:
+        assert "is not UTF-8. Rename" in triforce(*command, code=2).stderr

@@ -10,7 +10,7 @@ from itertools import chain
 import numpy as np
 import torch
 
-from data.errors import InputError, shortage_explained
+from data.errors import InputError, machine_faults_explained
 from replay.cores import share_out
 from replay.players import Players, trace_info
 from training.policy import Policy
@@ -37,7 +37,7 @@ def train(job: Job) -> Generator[Metrics, None, None]:
 
     However it stops, closing included, the last whole update is saved.
     """
-    with shortage_explained(), job.run.claimed(), ExitStack() as consoles, worker_threads(job.workers) as spread:
+    with machine_faults_explained(), job.run.claimed(), ExitStack() as consoles, worker_threads(job.workers) as spread:
         trainer = _Trainer(job, spread, consoles)
         try:
             while trainer.done < 1:
