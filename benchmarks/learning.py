@@ -22,6 +22,8 @@ from training.runs.job import Job
 from training.runs.plan import create_run, plan_run
 from training.runs.settings import DEFAULT_SCHEME, PPOSettings
 
+from timing import best
+
 NAME = "training:Triforce-v0"
 STEPS = 500_000  # far enough to be fighting in the dungeon, where frames cost more
 CONSOLES, VECTOR_STEPS = 256, 100
@@ -59,11 +61,11 @@ def environment_rates(game: Game) -> tuple[float, float, float]:
     walks = np.random.default_rng(0).integers(4, size=(VECTOR_STEPS, CONSOLES), dtype=np.int8)
 
     def rate(step: Callable[[np.ndarray], object], batches: np.ndarray) -> float:
-        step(batches[0])
-        started = time.process_time()
-        for actions in batches[1:]:
-            step(actions)
-        return batches[1:].size / (time.process_time() - started)
+        def walk() -> None:
+            for actions in batches:
+                step(actions)
+
+        return batches.size / best(walk)
 
     with closing(Players(game, load_scenario("dungeon1", game), "headless", CONSOLES, 0)) as players:
 

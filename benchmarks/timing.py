@@ -25,7 +25,7 @@ class Cost(NamedTuple):
     megabytes: float  # at its peak
 
 
-def best(work: Callable[[], object], clock: Callable[[], float] = time.process_time, tries: int = 3) -> float:
+def best(work: Callable[[], object], clock: Callable[[], float] = time.process_time, tries: int = 5) -> float:
     """The fewest seconds that a few tries took."""
 
     def once() -> float:

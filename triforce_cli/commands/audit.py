@@ -9,13 +9,7 @@ from rich.padding import Padding
 from rich.text import Text
 
 from data.errors import InputError, nearest
-from triforce_cli.options import (
-    JsonOption,
-    SetOption,
-    TermsOption,
-    TracesArgument,
-    WorkersOption,
-)
+from triforce_cli.options import JsonOption, SetOption, TermsOption, TracesArgument, WorkersOption
 from triforce_cli.sources import chosen_schemes
 from triforce_cli.tables import counted, figure, new_table
 from triforce_cli.terminal import notice, notices, print_json, results

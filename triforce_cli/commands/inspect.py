@@ -7,13 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from data.errors import InputError
-from triforce_cli.options import (
-    JsonOption,
-    SchemesOption,
-    SetOption,
-    TermsOption,
-    TracesArgument,
-)
+from triforce_cli.options import JsonOption, SchemesOption, SetOption, TermsOption, TracesArgument
 from triforce_cli.sources import chosen_schemes
 from triforce_cli.terminal import notice, print_json, results
 

@@ -8,14 +8,7 @@ from typing import Annotated
 import typer
 
 from data.errors import InputError
-from triforce_cli.options import (
-    ForceOption,
-    JsonOption,
-    SchemesOption,
-    SetOption,
-    TermsOption,
-    WorkersOption,
-)
+from triforce_cli.options import ForceOption, JsonOption, SchemesOption, SetOption, TermsOption, WorkersOption
 from triforce_cli.sources import chosen_schemes, find_traces_and_runs, scheme_of_run
 from triforce_cli.terminal import notice, notices, print_json
 
