@@ -15,12 +15,13 @@ import numpy as np
 from data.writer import TraceWriter
 from replay.console.emulator import MASK_ORDER, Emulator
 from replay.console.headless import HeadlessEngine
-from replay.players import Players, trace_info
-from replay.policies import guide
-from replay.recording import play
-from replay.zelda.controller import MAX_FRAMES
+from replay.env.policies import guide
+from replay.env.recording import play
+from replay.env.shard import Players, trace_info
+from replay.pad import MAX_FRAMES
+from replay.zelda.controller import controller
 from replay.zelda.games import Game, load_game
-from replay.zelda.scenario import Scenario, load_scenario
+from replay.zelda.tasks.scenario import Scenario, load_scenario
 
 from timing import best, cold_and_warm
 
@@ -51,7 +52,7 @@ def headless_run(game: Game, scenario: Scenario, translates: bool = True) -> Run
         for console, start in enumerate(starts):
             engine.restore(console, start)
         for actions, counts in zip(script, frames, strict=True):
-            engine.act(actions, buttons, counts)
+            engine.act(controller, actions, buttons, counts)
         return int(frames.sum())
 
     return run

@@ -11,10 +11,10 @@ import gymnasium
 import numpy as np
 
 from replay.cores import available_cores
-from replay.players import Players
+from replay.env.shard import Players
 from replay.zelda.actions import WAIT_ACTION
 from replay.zelda.games import Game, load_game
-from replay.zelda.scenario import DEFAULT_SCENARIO, load_scenario
+from replay.zelda.tasks.scenario import DEFAULT_SCENARIO, load_scenario
 from rewards import load_scheme
 from training.ppo.learner import worker_threads
 from training.ppo.trainer import train
@@ -45,7 +45,7 @@ def baselines_rate(cores: int) -> float:
     from torch.nn import ReLU
 
     ours = PPOSettings()
-    steps = ours.consoles * ours.rollout
+    steps = ours.num_envs * ours.rollout
     with closing(SubprocVecEnv([partial(gymnasium.make, NAME, engine="retro")] * cores)) as games, worker_threads(1):
         settings = {"n_steps": steps // cores, "batch_size": ours.minibatch, "n_epochs": ours.epochs}
         network = {"net_arch": list(ours.hidden), "activation_fn": ReLU}

@@ -11,11 +11,11 @@ import numpy as np
 
 from data.batches import concatenate_rows
 from data.rows import Ending, Ragged, Rows
-from replay.policies import Policy, guide, random_policy
-from replay.recording import play
-from replay.zelda import addresses as at
+from replay.env.policies import Policy, guide, random_policy
+from replay.env.recording import play
 from replay.zelda.games import Game, load_game
-from replay.zelda.scenario import Scenario, built_in_scenarios, load_scenario
+from replay.zelda.ram import addresses as at
+from replay.zelda.tasks.scenario import Scenario, built_in_scenarios, load_scenario
 
 POLICIES = {"guide": guide(0.1), "random": random_policy}
 

@@ -9,7 +9,7 @@ import pyarrow.parquet as pq
 from data.reader import find_traces
 from replay.cores import available_cores
 from rewards import load_scheme
-from rewards.statistics import rescore
+from rewards.analysis.rescoring import rescore
 
 from timing import Figures, best
 from traces import MILLION, write

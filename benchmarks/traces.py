@@ -9,7 +9,7 @@ from data.batches import concatenate_rows, slice_rows
 from data.reader import find_traces
 from data.rows import Rows
 from data.writer import TraceWriter
-from replay.zelda import addresses as at
+from replay.zelda.ram import addresses as at
 
 MILLION = 1_000_000
 LAYOUTS = ("one file", "1,000 files", "one episode")

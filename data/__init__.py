@@ -1,1 +1,1 @@
-"""The trace format, its reader and writer, and the bundled samples and cartridge."""
+"""The trace format, all that is bundled, errors, files and the cache of compiled code."""

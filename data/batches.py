@@ -27,6 +27,8 @@ def blank_rows(count: int) -> Rows:
         distance=np.full(count, NO_DISTANCE, np.int16),
         distance_on_old_map=np.full(count, NO_DISTANCE, np.int16),
         on_route=np.zeros(count, np.bool_),
+        origin=np.zeros(count, np.int64),
+        found=np.zeros(count, np.int16),
     )
 
 

@@ -1,5 +1,6 @@
 """The trace format: its columns, its metadata, and the way between `Rows` and Arrow."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +11,7 @@ import pyarrow as pa
 from data.rows import GRID_COLUMNS, GRID_ROWS, NO_ACTION, RAM_SIZE, Ending, Ragged, Rows, TraceInfo
 
 # A column never changes its meaning, so that a trace which lost its metadata can still be read.
-VERSION = 1
+VERSION = 2
 VERSION_KEY = b"triforce.version"
 INFO_KEY = b"triforce.info"
 PARTS_SUFFIX = ".parts"
@@ -33,10 +34,18 @@ SCHEMA = pa.schema(
         pa.field("distance", pa.int16(), nullable=False),
         pa.field("distance_on_old_map", pa.int16(), nullable=False),
         pa.field("on_route", pa.bool_(), nullable=False),
+        pa.field("origin", pa.int64(), nullable=False),
+        pa.field("found", pa.int16(), nullable=False),
     ]
 )
 
-# The least and greatest of the columns that hold codes.
+# The migrations: each column that a later version added, with that version, and its value in older rows.
+ADDED_COLUMNS: dict[str, tuple[int, Callable[[Rows], Any]]] = {
+    "origin": (2, lambda rows: rows.episode),
+    "found": (2, lambda rows: np.zeros(len(rows.step), np.int16)),
+}
+
+# The least and greatest of the columns that hold codes. A new code comes after the last, with a new version.
 CODE_RANGES = {"action": (NO_ACTION, 16), "objective": (0, 7)}
 
 # Indexed by Ending.

@@ -16,17 +16,27 @@ import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
 from data.batches import blank_rows, concatenate_rows, slice_rows
+from data.bundled import SAMPLES
 from data.errors import InputError, machine_faults_explained, require_version
-from data.format import CODE_RANGES, INFO_KEY, PARTS_SUFFIX, SCHEMA, VERSION, VERSION_KEY, from_array, parts_folder
+from data.format import (
+    ADDED_COLUMNS,
+    CODE_RANGES,
+    INFO_KEY,
+    PARTS_SUFFIX,
+    SCHEMA,
+    VERSION,
+    VERSION_KEY,
+    from_array,
+    parts_folder,
+)
 from data.rows import WRITE, Ending, Rows, TraceInfo
 
-SAMPLES = Path(__file__).parent / "samples"
 DEFAULT_FOLDER = Path("traces")
 UNKNOWN = "unknown"
 BATCH_ROWS = 24_576
 MOST_WHOLE_STEPS = 1_000_000  # of an episode that is held in memory, at about 5 KB each
-# Scoring reads none of these, and skipping them saves a third of the time.
-REPLAY_COLUMNS = ("buttons", "walk")
+# Scoring reads neither, and skipping them saves a third of the time.
+REPLAY_COLUMNS = ("walk", "origin")
 
 Columns = dict[str, Any]
 Flags = NDArray[np.bool_]
@@ -58,6 +68,7 @@ class Trace:
     path: Path
     info: TraceInfo
     groups: tuple[RowGroup, ...]
+    lacks: tuple[str, ...] = ()  # the columns that were added after it was recorded
 
     @property
     def name(self) -> str:
@@ -92,11 +103,12 @@ class Trace:
     ) -> Iterator[Rows]:
         """Batches of rows, with the columns in `skip` left blank. An unfinished episode ends as `STOPPED`."""
         last_rows = self.episodes.bounds[1:] - 1
-        columns = [name for name in SCHEMA.names if name not in skip]
+        columns = [name for name in SCHEMA.names if name not in (*skip, *self.lacks)]
         for first, values in self._batches(start, self.row_count if stop is None else stop, columns, batch_rows):
             count = len(values["step"])
             flags = values.pop("terminated"), values.pop("truncated")
             rows = slice_rows(_blank(batch_rows), 0, count)._replace(**values)
+            rows = rows._replace(**{name: ADDED_COLUMNS[name][1](rows) for name in self.lacks})
             low, high = np.searchsorted(last_rows, [first, first + count])
             self._settle_endings(rows, *flags, last_rows[low:high] - first)
             if len(rows.writes.values) and (np.diff(rows.writes.offsets) % WRITE.itemsize).any():
@@ -177,12 +189,13 @@ def open_trace(path: Path | str) -> Trace:
     row = 0
     for part in files:
         with _explained(part), _open(part) as file:
+            lacks = _check_columns(file, part)
             info = _read_info(file, part)
             for number in range(file.num_row_groups):
                 if count := file.metadata.row_group(number).num_rows:
                     groups.append(RowGroup(part, file.metadata, number, row, row + count))
                     row += count
-    return Trace(path, info, tuple(groups))
+    return Trace(path, info, tuple(groups), lacks)
 
 
 def find_traces(sources: Iterable[Path | str] = ()) -> list[Trace]:
@@ -244,14 +257,22 @@ def _explained(path: Path) -> Iterator[None]:
         raise InputError(f"{path} is cut off, damaged or not a Parquet file. Copy it again. ({error})") from None
 
 
-def _read_info(file: pq.ParquetFile, path: Path) -> TraceInfo:
+def _check_columns(file: pq.ParquetFile, path: Path) -> tuple[str, ...]:
+    """Returns those that it is too old to have. One that lost its metadata may be of any version."""
     metadata = file.metadata.metadata or {}
-    require_version(int(metadata.get(VERSION_KEY, VERSION)), VERSION, path, "trace")
+    version = int(metadata.get(VERSION_KEY, 1))
+    require_version(version, VERSION, path, "trace")
     names = file.schema_arrow.names
-    if missing := [name for name in SCHEMA.names if name not in names]:
+    lacks = tuple(name for name, (since, _) in ADDED_COLUMNS.items() if since > version and name not in names)
+    if missing := [name for name in SCHEMA.names if name not in (*names, *lacks)]:
         if "ram" in missing and VERSION_KEY not in metadata:
             raise InputError(f"{path} is Parquet, but not a trace: it has no `ram` column. Move it, or name traces.")
         raise InputError(f"{path} lacks the trace columns {', '.join(missing)}. Save it again with all its columns.")
+    return lacks
+
+
+def _read_info(file: pq.ParquetFile, path: Path) -> TraceInfo:
+    metadata = file.metadata.metadata or {}
     if INFO_KEY in metadata:
         return msgspec.json.decode(metadata[INFO_KEY], type=TraceInfo)
     log.info(f"{path} was saved without its metadata, so its game and scenario are unknown. It scores the same.")

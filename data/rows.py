@@ -1,7 +1,7 @@
 """A trace's rows and metadata in memory: what players produce, files hold and scoring reads."""
 
 from enum import IntEnum
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import msgspec
 import numpy as np
@@ -11,6 +11,9 @@ RAM_SIZE = 2048
 GRID_COLUMNS, GRID_ROWS = 31, 21
 NO_ACTION = -1
 NO_DISTANCE = -1
+
+# How the route reaches the agent: in what it sees and is paid, only in what it is paid, or not at all.
+Guidance = Literal["hints", "rewards", "none"]
 
 # A write is three bytes: the address's low byte, its high byte, and the value.
 WRITE = np.dtype([("address", "<u2"), ("value", "u1")])
@@ -61,6 +64,8 @@ class Rows(NamedTuple):
     distance: NDArray[np.int16]  # tiles to the objective, or NO_DISTANCE
     distance_on_old_map: NDArray[np.int16]  # the same, on the distance map in force before the step
     on_route: NDArray[np.bool_]  # the step changed room, to the one that the route wanted
+    origin: NDArray[np.int64]  # the episode whose start this one has: its own number, unless it was forked
+    found: NDArray[np.int16]  # with no route: how many places, lasting items and opened ways Link has found
 
     @property
     def terminated(self) -> NDArray[np.bool_]:
@@ -80,3 +85,4 @@ class TraceInfo(msgspec.Struct, frozen=True, kw_only=True):
     scenario: dict[str, Any]  # the whole scenario, as its file would give it
     policy: str
     seed: int  # episode i's randomness follows from (seed, i)
+    guidance: Guidance = "hints"

@@ -23,7 +23,7 @@ GROUP_ROWS = 8192
 
 _OPTIONS: dict[str, Any] = {
     "compression": "zstd",
-    "use_dictionary": ["action", "ending", "walk", "doors", "leg", "objective"],
+    "use_dictionary": ["action", "ending", "walk", "doors", "leg", "objective", "origin", "found"],
     "write_statistics": ["episode", "step"],
     "write_page_checksum": True,
 }

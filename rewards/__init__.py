@@ -1,9 +1,9 @@
 """Terms, schemes, statistics, findings and audits."""
 
-from rewards.scheme import Scheme
+from rewards.export.tables import score_episodes, score_steps, stream_steps
 from rewards.schemes import load_scheme, load_schemes
-from rewards.scores import Scores
-from rewards.tables import score_episodes, score_steps, stream_steps
+from rewards.scoring.scheme import Scheme
+from rewards.scoring.scores import Scores
 from rewards.terms.catalogue import TermFile
 from rewards.terms.term import term
 

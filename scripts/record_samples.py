@@ -12,17 +12,17 @@ from numpy.typing import NDArray
 
 from data.reader import SAMPLES
 from data.writer import TraceWriter
-from replay.players import Players, trace_info
-from replay.policies import Policy, guide, random_policy
-from replay.recording import play
-from replay.zelda import addresses as at
+from replay.env.policies import Policy, guide, random_policy
+from replay.env.recording import play
+from replay.env.shard import Players, trace_info
 from replay.zelda.actions import DIRECTION_BITS, STEP_X, STEP_Y, WAIT_ACTION, Direction, Kind, Objective
 from replay.zelda.games import load_game
-from replay.zelda.geometry import offset
-from replay.zelda.rooms import link_point, neighbour
-from replay.zelda.scenario import load_scenario
-from replay.zelda.state import Type, beam_ready, is_active, is_enemy
-from replay.zelda.threats import distance_in_line
+from replay.zelda.ram import addresses as at
+from replay.zelda.ram.geometry import offset
+from replay.zelda.ram.state import Type, beam_ready, is_active, is_enemy
+from replay.zelda.ram.threats import distance_in_line
+from replay.zelda.tasks.scenario import load_scenario
+from replay.zelda.world.rooms import link_point, neighbour
 from training.policy import load_policy
 
 SCENARIOS = Path(__file__).with_name("sample_scenarios")

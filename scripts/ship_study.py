@@ -4,8 +4,9 @@ import shutil
 import sys
 from pathlib import Path
 
+from data.bundled import STUDY
 from training.runs.comparison import compare_runs
-from training.runs.folder import METRICS, STUDY, Run, encode_metrics, find_runs
+from training.runs.folder import METRICS, Run, encode_metrics, find_runs
 from training.runs.metrics import COLUMNS
 from triforce_cli.report.plots import curves_plot
 

@@ -4,6 +4,6 @@ import gymnasium
 
 gymnasium.register(
     "Triforce-v0",
-    entry_point="training.environment:TriforceEnv",
-    vector_entry_point="training.environment:TriforceVectorEnv",
+    entry_point="training.adapters.environments:TriforceEnv",
+    vector_entry_point="training.adapters.environments:TriforceVectorEnv",
 )

@@ -5,15 +5,13 @@ from typing import Final
 import numpy as np
 from numpy.typing import NDArray
 
+from data.compiled import compiled
 from data.rows import GRID_COLUMNS, NO_DISTANCE
-from replay.compiled import compiled
-from replay.players import Players
-from replay.zelda import addresses as at
+from replay.env.shard import Players
 from replay.zelda.actions import DIRECTION_BITS, STEP_X, STEP_Y, Objective
-from replay.zelda.geometry import offset
-from replay.zelda.referee import Views
-from replay.zelda.rooms import GRID_SIZE, link_point, neighbour
-from replay.zelda.state import (
+from replay.zelda.ram import addresses as at
+from replay.zelda.ram.geometry import offset
+from replay.zelda.ram.state import (
     HEART,
     Ram,
     Type,
@@ -28,7 +26,7 @@ from replay.zelda.state import (
     is_dying,
     is_enemy,
 )
-from replay.zelda.threats import (
+from replay.zelda.ram.threats import (
     SPEED_X,
     SPEED_Y,
     STANDING,
@@ -39,6 +37,8 @@ from replay.zelda.threats import (
     is_shot,
     is_threat,
 )
+from replay.zelda.tasks.referee import Views
+from replay.zelda.world.rooms import GRID_SIZE, link_point, neighbour
 
 Features = NDArray[np.float32]
 

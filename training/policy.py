@@ -7,12 +7,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from data.bundled import PRETRAINED
+from data.compiled import compiled
 from data.errors import InputError
-from replay.compiled import compiled
-from replay.players import Players
+from replay.env.shard import Players
 from replay.zelda.actions import ACTION_COUNT
-from training.observation import OBSERVATION_SIZE, OBSERVATION_VERSION, observe
-from training.runs.folder import POLICY, PRETRAINED, Run
+from training.observation import OBSERVATION_SIZE, observe
+from training.runs.folder import POLICY, Run
 
 Floats = NDArray[np.float32]
 
@@ -39,7 +40,6 @@ class Policy:
 def load_policy(run: str | Path) -> Policy:
     """The policy of a run's last checkpoint, or the bundled one for `pretrained`."""
     opened = Run.open(PRETRAINED if run == "pretrained" else Path(run))
-    opened.require_observation(OBSERVATION_VERSION)
     if not (opened.folder / POLICY).exists():
         raise InputError(f"{run} has no weights yet. Train it with: triforce train --resume {run}")
     weights = opened.arrays(POLICY)

@@ -4,10 +4,11 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from data.reader import Trace
-from rewards import Scheme, findings
-from rewards.findings.interference import Outcome, interference
-from rewards.pictures import RoomRewards, Timeline, timeline
-from rewards.survey import Survey, survey
+from rewards import Scheme
+from rewards.analysis import findings
+from rewards.analysis.findings.interference import Payout, interference
+from rewards.analysis.pictures import RoomRewards, Timeline, timeline
+from rewards.analysis.survey import Survey, survey
 from training.runs.folder import Run
 
 if TYPE_CHECKING:
@@ -22,7 +23,7 @@ class GameReport(NamedTuple):
 
 class Report(NamedTuple):
     games: list[GameReport]
-    interference: dict[str, dict[str, Outcome]]
+    interference: dict[str, dict[str, Payout]]
     comparisons: "list[Comparison]"
 
 

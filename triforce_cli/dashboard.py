@@ -12,11 +12,12 @@ from rich.progress_bar import ProgressBar
 from rich.table import Table
 from rich.text import Text
 
-from replay.zelda.scenario import Scenario
+from replay.zelda.tasks.scenario import Scenario
 from training.runs.folder import Run
 from training.runs.job import Job, Standing
 from training.runs.metrics import RETURN, Metrics, latest_rate, recent_rate
-from triforce_cli.report.runs import percent, short_count
+from triforce_cli.report.runs import short_count
+from triforce_cli.tables import percent
 from triforce_cli.terminal import notice, notices
 
 LINE_SECONDS = 15

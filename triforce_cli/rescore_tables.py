@@ -6,7 +6,7 @@ from rich.table import Table
 from rich.text import Text
 
 from rewards.schemes.text import toml_value
-from rewards.settings import Plain
+from rewards.scoring.settings import Plain
 from triforce_cli.tables import counted, figure, new_table
 from triforce_cli.terminal import results
 

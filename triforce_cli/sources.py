@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from data.assignments import parse_value, split_setting
+from triforce_cli.terminal import notice
 
 if TYPE_CHECKING:
     from data.reader import Trace
@@ -17,18 +18,24 @@ def chosen_schemes(names: "Iterable[str | Scheme]", sets: list[str] | None, term
     from rewards import load_schemes
 
     overrides = {key: parse_value(value) for key, value in map(split_setting, sets or [])}
-    return load_schemes(names, overrides, terms or [])
+    schemes = load_schemes(names, overrides, terms or [])
+    for scheme in schemes:
+        if scheme.is_scheduled:
+            notice(
+                f"{scheme.name} follows a schedule. These are its amounts at {scheme.settings.schedule_at:.0%} of "
+                "training, and --set schedule_at=SHARE picks another point."
+            )
+    return schemes
 
 
 def scheme_of_run(sources: list[Path], terms: list[Path]) -> "list[Scheme]":
     """The scheme that a run was trained on, where a run is all that was named."""
     if len(sources) != 1 or not (sources[0] / "settings.json").is_file():
         return []
-    from rewards import Scheme, TermFile
+    from rewards import TermFile
     from training.runs.folder import Run
 
-    settings = Run.open(sources[0]).settings
-    return [Scheme(settings.scheme_name, settings.scheme, map(TermFile.read, terms))]
+    return [Run.open(sources[0]).scheme([*map(TermFile.read, terms)], or_else="name another --scheme")]
 
 
 def find_traces_and_runs(sources: list[Path]) -> "tuple[list[Trace], list[Run]]":

@@ -36,6 +36,23 @@ def figure(value: float | None, decimals: int = 2) -> str:
     return f"{value:z,.{decimals if abs(value) < 1000 else 0}f}" if abs(value) < 1e8 else f"{value:.2e}"
 
 
+def percent(share: float | None) -> str:
+    """Only none is 0%, and only all is 100%."""
+    if share is None:
+        return "-"
+    text = f"{share:z.0%}"
+    if text == "100%" and share < 1 - 1e-9:
+        return f"{share:.1%}" if share < 0.9995 else ">99.9%"
+    if text == "0%" and share > 1e-9:
+        return f"{share:.1%}" if share >= 0.0005 else "<0.1%"
+    return text
+
+
+def rate(count: int, out_of: int) -> str:
+    """A share with the counts that it rests on."""
+    return f"{count:,} of {out_of:,} ({percent(count / out_of)})" if out_of else "-"
+
+
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
 

@@ -4,10 +4,10 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
-import stable_retro
 from numpy.typing import NDArray
 
 from replay.console.engine import CARTRIDGE_RAM, MEMORY_SIZE, Button
+from replay.console.engines import require_stable_retro
 
 # stable-retro's order of buttons. Its second is unused.
 MASK_ORDER = (Button.B, 0, Button.SELECT, Button.START, Button.UP, Button.DOWN, Button.LEFT, Button.RIGHT, Button.A)
@@ -16,6 +16,9 @@ _MASKS = (np.arange(256)[:, None] & np.array(MASK_ORDER) != 0).astype(np.uint8)
 
 class Emulator:
     def __init__(self, rom: bytes) -> None:
+        require_stable_retro()
+        import stable_retro
+
         with tempfile.TemporaryDirectory() as folder:
             path = Path(folder, "game.nes")
             path.write_bytes(rom)

@@ -1,26 +1,15 @@
 """The small interface that both engines stand behind."""
 
-from enum import IntEnum
 from typing import Final, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
-MEMORY_SIZE: Final = 0x8000
+from replay.pad import MEMORY_SIZE, Button, Controller
+
+__all__ = ["CARTRIDGE_RAM", "MEMORY_SIZE", "Button", "Engine"]
+
 CARTRIDGE_RAM: Final = 0x6000
-
-
-class Button(IntEnum):
-    """The bits of a frame's button byte, in the order that the pad reports them."""
-
-    A = 1
-    B = 2
-    SELECT = 4
-    START = 8
-    UP = 16
-    DOWN = 32
-    LEFT = 64
-    RIGHT = 128
 
 
 class Engine(Protocol):
@@ -36,8 +25,10 @@ class Engine(Protocol):
     def idle_until(self, console: int, address: int, value: int, limit: int) -> bool:
         """Run frames with nothing held until the address holds the value. False if `limit` frames pass first."""
 
-    def act(self, actions: NDArray[np.int8], buttons: NDArray[np.uint8], frames: NDArray[np.int32]) -> None:
-        """Play one step on each console whose action is not negative, as the action controller directs.
+    def act(
+        self, controller: Controller, actions: NDArray[np.int8], buttons: NDArray[np.uint8], frames: NDArray[np.int32]
+    ) -> None:
+        """Play one step on each console whose action is not negative, as the controller directs.
 
         Fills in `frames[console]` and `buttons[console, :frames[console]]`.
         """

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from replay.console.emulator import Emulator
-from replay.zelda.controller import PAD_SIZE, STEP_OVER, next_buttons
+from replay.pad import SCRATCH_SIZE, STEP_OVER, Controller
 
 
 class LocalEngine:
@@ -29,11 +29,13 @@ class LocalEngine:
             limit -= 1
         return bool(self.memory[0, address] == value)
 
-    def act(self, actions: NDArray[np.int8], buttons: NDArray[np.uint8], frames: NDArray[np.int32]) -> None:
+    def act(
+        self, controller: Controller, actions: NDArray[np.int8], buttons: NDArray[np.uint8], frames: NDArray[np.int32]
+    ) -> None:
         if actions[0] < 0:
             return
-        pad, frame = np.zeros(PAD_SIZE, np.int32), 0
-        while (held := next_buttons(pad, int(actions[0]), frame, self.memory[0])) != STEP_OVER:
+        next_buttons, scratch, frame = controller().ctypes, np.zeros(SCRATCH_SIZE, np.int32), 0
+        while (held := next_buttons(scratch.ctypes.data, int(actions[0]), frame, self.memory.ctypes.data)) != STEP_OVER:
             self.frame(held)
             buttons[0, frame] = held
             frame += 1

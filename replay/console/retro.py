@@ -10,12 +10,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from replay.console.engine import MEMORY_SIZE
+from replay.console.engines import require_stable_retro
+from replay.pad import Controller
 
 
 class RetroEngine:
     """See `Engine`. Its consoles take turns on the child's emulator."""
 
     def __init__(self, rom: bytes, consoles: int) -> None:
+        require_stable_retro()  # here, since the child could only die of it
         self._pipe, child_end = Pipe()
         with child_end:
             # A session of its own keeps Ctrl-C from the child, which leaves when the pipe closes.
@@ -37,9 +40,11 @@ class RetroEngine:
     def idle_until(self, console: int, address: int, value: int, limit: int) -> bool:
         return self._call(console, "idle_until", address, value, limit)
 
-    def act(self, actions: NDArray[np.int8], buttons: NDArray[np.uint8], frames: NDArray[np.int32]) -> None:
+    def act(
+        self, controller: Controller, actions: NDArray[np.int8], buttons: NDArray[np.uint8], frames: NDArray[np.int32]
+    ) -> None:
         for console in np.flatnonzero(actions >= 0).tolist():
-            pressed = np.frombuffer(self._call(console, "step", int(actions[console])), np.uint8)
+            pressed = np.frombuffer(self._call(console, "step", controller, int(actions[console])), np.uint8)
             frames[console] = len(pressed)
             buttons[console, : len(pressed)] = pressed
 

@@ -7,13 +7,13 @@ from multiprocessing.connection import Connection
 import numpy as np
 
 from replay.console.local import LocalEngine
-from replay.zelda.controller import MAX_FRAMES
+from replay.pad import MAX_FRAMES, Controller
 
 
 class _Console(LocalEngine):
-    def step(self, console: int, action: int) -> bytes:
+    def step(self, console: int, controller: Controller, action: int) -> bytes:
         buttons, frames = np.zeros((1, MAX_FRAMES), np.uint8), np.zeros(1, np.int32)
-        self.act(np.array([action], np.int8), buttons, frames)
+        self.act(controller, np.array([action], np.int8), buttons, frames)
         return buttons[0, : frames[0]].tobytes()
 
 

@@ -5,12 +5,13 @@ from collections.abc import Callable
 import numpy as np
 
 from replay.console.engine import Button
-from replay.players import Players
-from replay.zelda import addresses as at
-from replay.zelda.actions import WAIT_ACTION, Direction, Kind
-from replay.zelda.controller import ARROWS, MAX_FRAMES, PAD_SIZE, STEP_OVER, next_buttons
-from replay.zelda.geometry import facing
-from replay.zelda.modes import can_act
+from replay.env.shard import Players
+from replay.pad import MAX_FRAMES, SCRATCH_SIZE, STEP_OVER
+from replay.zelda.actions import WAIT_ACTION, Direction, Kind, action_of, kind_of
+from replay.zelda.controller import ARROWS, next_buttons
+from replay.zelda.ram import addresses as at
+from replay.zelda.ram.geometry import facing
+from replay.zelda.ram.modes import can_act
 
 _STRIKES = ((Button.A, Kind.SWORD), (Button.B, Kind.BOMBS), (Button.B, Kind.ITEM))
 
@@ -21,7 +22,7 @@ class Cutter:
     def __init__(self, players: Players, buttons: Callable[[], int], play_frame: Callable[[int], None]) -> None:
         self._players, self._buttons, self._play_frame = players, buttons, play_frame
         self._memory = players.engine.memory[0]
-        self._pad = np.zeros(PAD_SIZE, np.int32)
+        self._pad = np.zeros(SCRATCH_SIZE, np.int32)
         self._held = 0  # on the last frame
 
     def step(self) -> None:
@@ -39,7 +40,7 @@ class Cutter:
             free = free and can_act(memory)
             wanted = self._name(held, held & ~stale) if free else WAIT_ACTION
             if not played or wanted not in (action, WAIT_ACTION):
-                if played and (self._position() != start or action >> 2 not in (Kind.MOVE, Kind.WAIT)):
+                if played and (self._position() != start or kind_of(action) not in (Kind.MOVE, Kind.WAIT)):
                     break
                 action, began = wanted, len(played)
                 next_buttons(self._pad, action, 0, memory)
@@ -54,9 +55,9 @@ class Cutter:
         arrows = [side for side in Direction if held & ARROWS[side]]
         direction = arrows[0] if arrows and ahead not in arrows else ahead
         for button, kind in _STRIKES:
-            if pressed & button and self._players.possible[0, 4 * kind + direction]:
-                return 4 * kind + direction
-        return 4 * Kind.MOVE + direction if arrows else WAIT_ACTION
+            if pressed & button and self._players.possible[0, action_of(kind, direction)]:
+                return action_of(kind, direction)
+        return action_of(Kind.MOVE, direction) if arrows else WAIT_ACTION
 
     def _position(self) -> tuple[int, int]:
         return self._memory[at.X], self._memory[at.Y]

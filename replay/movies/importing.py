@@ -10,17 +10,17 @@ from data.batches import concatenate_rows, ended
 from data.errors import InputError
 from data.rows import Rows, TraceInfo
 from replay.console.local import LocalEngine
+from replay.env.shard import Players
 from replay.movies.bk2 import parse_bk2
 from replay.movies.cutting import Cutter
 from replay.movies.fm2 import parse_fm2
 from replay.movies.movie import MAX_MOVIE_BYTES, Command, Movie, too_long
 from replay.movies.states import State, after_reset, fields, same_layout
-from replay.players import Players
-from replay.zelda import addresses as at
 from replay.zelda.games import Game, load_game, practice_game
-from replay.zelda.modes import can_act
-from replay.zelda.scenario import Goal, Leg, Scenario
-from replay.zelda.state import START_PLACE
+from replay.zelda.ram import addresses as at
+from replay.zelda.ram.modes import can_act
+from replay.zelda.ram.state import START_PLACE
+from replay.zelda.tasks.scenario import Goal, Leg, Scenario
 
 MOVIE_SCENARIO = "movie"
 _NEVER = 2**31 - 1

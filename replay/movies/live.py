@@ -11,10 +11,10 @@ from numpy.typing import NDArray
 from data.batches import ended
 from data.rows import Rows
 from replay.console.local import LocalEngine
+from replay.env.shard import Players
 from replay.movies.cutting import Cutter
-from replay.players import Players
 from replay.zelda.games import Game
-from replay.zelda.scenario import Scenario
+from replay.zelda.tasks.scenario import Scenario
 
 
 class Person(Protocol):

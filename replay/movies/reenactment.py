@@ -10,11 +10,11 @@ from data.errors import InputError
 from data.reader import Trace
 from data.rows import WRITE, Ragged, Rows
 from replay.console.local import LocalEngine
+from replay.env.shard import Players
 from replay.movies.bk2 import write_bk2
-from replay.players import Players
-from replay.zelda import addresses as at
 from replay.zelda.games import load_game, practice_game
-from replay.zelda.scenario import scenario_from
+from replay.zelda.ram import addresses as at
+from replay.zelda.tasks.scenario import scenario_from
 
 # Any slip shows in these soon. Scratch bytes may differ between the engines without harm.
 _TELLTALES = np.array([at.LEVEL, at.ROOM, at.X, at.Y, at.HEARTS, at.PARTIAL_HEART, at.RANDOM, at.RANDOM + 1])

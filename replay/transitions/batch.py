@@ -1,6 +1,6 @@
 """A batch of transitions, as terms see it."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from enum import IntEnum
 from typing import TYPE_CHECKING, Any, Self
 
@@ -9,15 +9,18 @@ from numpy.typing import ArrayLike, NDArray
 
 from data.errors import InputError, nearest
 from data.rows import NO_DISTANCE, RAM_SIZE, Ending, is_terminated, is_truncated
-from replay.transitions.events import observe_pairs
-from replay.transitions.facts import FACTS, Facts, Weapon
+from replay.transitions.history import Counts, Hashes, Recall, hash_keys
 from replay.zelda.actions import Direction, Kind
-from replay.zelda.state import CAVE_BIT, ITEMS, LEVEL_SHIFT
+from replay.zelda.events.facts import FACTS, Facts, Weapon
+from replay.zelda.events.observing import observe_pairs
+from replay.zelda.ram.addresses import UNPUBLISHED_END, UNPUBLISHED_START
+from replay.zelda.ram.state import CAVE_BIT, ITEMS, LEVEL_SHIFT
 
 Mask = NDArray[np.bool_]
 Indices = NDArray[np.intp]
 Addresses = int | slice
-RamReader = Callable[[Addresses], NDArray[np.uint8]]
+RamReader = Callable[[Indices | slice, Addresses], NDArray[np.uint8]]  # by steps and addresses
+Counter = Callable[[tuple[ArrayLike, ...]], Counts]
 
 _ITEM_INDEX = {name: index for index, name in enumerate(ITEMS)}
 _PARTS = _ITEM_INDEX | {weapon.name.lower(): weapon.value for weapon in Weapon}
@@ -41,7 +44,7 @@ def frozen(values: ArrayLike, dtype: Any) -> NDArray[Any]:
     return view
 
 
-def _no_ram(addresses: Addresses) -> NDArray[np.uint8]:
+def _no_ram(rows: Indices | slice, addresses: Addresses) -> NDArray[np.uint8]:
     raise InputError("These transitions were made from facts, so they have no RAM to read.")
 
 
@@ -56,11 +59,13 @@ class Transitions(Facts):
         records: NDArray[Any],
         before: RamReader = _no_ram,
         after: RamReader = _no_ram,
+        recall: Recall | None = None,
         rows: Indices | None = None,
+        counter: Counter | None = None,
     ) -> None:
         records.flags.writeable = False  # schemes share a batch, so no term may change it
         self._records, self._rows = records, rows
-        self._before, self._after = before, after
+        self._before, self._after, self._recall, self._counter = before, after, recall, counter
 
     if not TYPE_CHECKING:
 
@@ -95,7 +100,7 @@ class Transitions(Facts):
         _assign(records, {"kind": action_kind, "direction": action_direction})
         observe_pairs(frozen(old, np.uint8), frozen(new, np.uint8), records)
         _assign(records, facts)
-        return cls(records, lambda addresses: old[:, addresses], lambda addresses: new[:, addresses])
+        return cls(records, lambda *where: old[where], lambda *where: new[where])
 
     @classmethod
     def from_facts(cls, steps: Iterable[Mapping[str, Any]]) -> Self:
@@ -123,18 +128,92 @@ class Transitions(Facts):
     def take(self, indices: Indices) -> "Transitions":
         """The steps at these indices."""
         rows = np.asarray(indices) if self._rows is None else self._rows[indices]
-        return Transitions(self._records, self._before, self._after, rows)
+        return Transitions(self._records, self._before, self._after, self._recall, rows)
 
     def before(self, addresses: Addresses) -> NDArray[np.int32]:
         """The byte at an address, or at a slice of them, before each step and after the scenario's writes."""
-        return self._chosen(self._before(addresses)).astype(np.int32)
+        return self._read(self._before, addresses)
 
     def after(self, addresses: Addresses) -> NDArray[np.int32]:
-        return self._chosen(self._after(addresses)).astype(np.int32)
+        return self._read(self._after, addresses)
+
+    def _read(self, reader: RamReader, addresses: Addresses) -> NDArray[np.int32]:
+        _require_kept(addresses)
+        return reader(slice(None) if self._rows is None else self._rows, addresses).astype(np.int32)
+
+    def seen(self, *keys: ArrayLike) -> Counts:
+        """How many earlier states of each step's episode, its first included, had the same keys."""
+        if self._counter is None:
+            raise InputError(
+                "`seen` works in a term, on the steps that the term is given. Call it every time that the term runs, "
+                "and not under an `if` that depends on the steps."
+            )
+        return self._counter(keys)
+
+    def counting_with(self, counter: Counter) -> "Transitions":
+        """The same steps, with this function behind `seen`."""
+        return Transitions(self._records, self._before, self._after, self._recall, self._rows, counter)
+
+    def remembering(self, name: Hashable, function: Callable[["Transitions"], Any]) -> Any:
+        """What a function that calls `seen` gives for these steps. `name` stands for it from batch to batch."""
+        self._recall = self._recall or Recall([{} for _ in self._records])
+        if name not in self._recall.answers:
+            values = self._count(name, function, self._recall)
+            if self._rows is None:
+                return values
+        answers = iter(self._recall.answers[name])
+        return function(self.counting_with(lambda keys: self._chosen(next(answers))))
+
+    def _count(self, name: Hashable, function: Callable[["Transitions"], Any], recall: Recall) -> Any:
+        """The keys are the function's to choose, so it is run on each episode's first state too."""
+        whole = Transitions(self._records, self._before, self._after)
+        connected = len(whole) > 0 and whole.step[0] > 0  # steps from RAM or from facts are an episode each
+        envs = whole.env_index if connected else np.arange(len(whole), dtype=np.int32)
+        steps = whole.step if connected else np.ones(len(whole), np.int32)
+        firsts = whole.take(np.flatnonzero(steps == 1))._states_before()
+        first_keys: list[Hashes] = []
+        answers: list[Counts] = []
+
+        def note(keys: tuple[ArrayLike, ...]) -> Counts:
+            first_keys.append(hash_keys(keys, len(firsts)))
+            return np.zeros(len(firsts), np.int32)
+
+        def count(keys: tuple[ArrayLike, ...]) -> Counts:
+            call = len(answers)
+            if len(firsts) and call >= len(first_keys):
+                return whole.seen()  # which explains
+            starts = first_keys[call] if len(firsts) else np.zeros(0, np.int64)
+            answers.append(recall.count((name, call), envs, steps, hash_keys(keys, len(whole)), starts))
+            return answers[-1].copy()
+
+        if len(firsts):
+            function(firsts.counting_with(note))
+        values = function(whole.counting_with(count))
+        recall.answers[name] = answers
+        return values
+
+    def _states_before(self) -> "Transitions":
+        """The state before each step, as a step on which nothing happened."""
+        ours, still = self.records, np.zeros(len(self), FACTS)
+        still["kind"], still["inventory"] = Kind.WAIT.value, ours["inventory"] - ours["change"]
+        reader: RamReader = _no_ram
+        if self._before is not _no_ram:
+            ram = frozen(self._before(self._chosen(np.arange(len(self._records))), slice(None)), np.uint8)
+            observe_pairs(ram, ram, still)
+            reader = lambda *where: ram[where]  # noqa: E731
+        for name in "episode", "env_index", "has_route", "has_distances":
+            still[name] = ours[name]
+        for name in FACTS.names or ():
+            if name.endswith("_before"):
+                still[name] = still[name.removesuffix("_before")] = ours[name]
+        return Transitions(still, reader, reader)
 
     def held(self, item: str) -> NDArray[np.int16]:
         """How many of an item Link has, or which grade."""
         return self.inventory[:, _look_up(item, _ITEM_INDEX, "item")]
+
+    def held_before(self, item: str) -> NDArray[np.int16]:
+        return self.held(item) - self.gained(item)
 
     def gained(self, item: str) -> NDArray[np.int16]:
         """How far an item's value rose. It is negative where some were used."""
@@ -182,6 +261,25 @@ class Transitions(Facts):
         return is_truncated(self.ending)
 
 
+def _require_kept(addresses: Addresses) -> None:
+    """A whole row may be read, with its zeros. Any other address must be one that traces hold."""
+    if isinstance(addresses, slice):
+        start, stop = addresses.start or 0, RAM_SIZE if addresses.stop is None else addresses.stop
+        if (start, stop) == (0, RAM_SIZE):
+            return
+        wanted = (
+            np.arange(start, min(stop, max(start, RAM_SIZE) + 1), addresses.step) if stop >= 0 else np.array([stop])
+        )
+    else:
+        wanted = np.ravel(addresses)
+    lacking = (wanted < 0) | (wanted >= RAM_SIZE) | ((wanted >= UNPUBLISHED_START) & (wanted < UNPUBLISHED_END))
+    if lacking.any():
+        raise InputError(
+            f"Traces do not hold address {wanted[lacking][0]:#x}. They hold 0x0 to {UNPUBLISHED_START - 1:#x} and "
+            f"{UNPUBLISHED_END:#x} to {RAM_SIZE - 1:#x}: the rest of work RAM and all of cartridge RAM copy the ROM."
+        )
+
+
 def _look_up(name: str, valid: Mapping[str, int | IntEnum], what: str) -> int:
     if name not in valid:
         raise InputError(f"There is no {what} {name!r}. {nearest(name, valid)}")
@@ -224,5 +322,6 @@ def _assign(records: NDArray[Any], facts: Mapping[str, Any]) -> None:
         held = np.maximum(records["distance_before"], 0)
         implied["has_distances"], implied["held_distance_before"] = True, held
         implied["held_distance"] = np.where(records["distance"] == NO_DISTANCE, held, records["distance"])
+        implied["covered"] = held - implied["held_distance"]
     for name in implied.keys() - facts.keys():
         records[name] = implied[name]

@@ -7,9 +7,9 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from replay.compiled import compiled
-from replay.zelda import addresses as at
-from replay.zelda.state import Ram
+from data.compiled import compiled
+from replay.zelda.ram import addresses as at
+from replay.zelda.ram.state import Ram
 
 # An address in each cache line that transitions read.
 _READ: Final = (

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from replay.compiled import compiled
+from data.compiled import compiled
 from replay.transitions.batch import Transitions
 
 

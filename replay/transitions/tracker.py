@@ -1,22 +1,24 @@
 """Follows episodes from batch to batch, so that no fact depends on where a batch was cut."""
 
+from collections.abc import Hashable
 from typing import Any, Final
 
 import numpy as np
 import pyarrow as pa
 from numpy.typing import ArrayLike, NDArray
 
+from data.compiled import compiled, copy_bytes
 from data.errors import InputError
 from data.rows import GRID_COLUMNS, NO_DISTANCE, RAM_SIZE, WRITE, Rows
-from replay.compiled import compiled, copy_bytes
-from replay.transitions.batch import Addresses, Transitions, frozen
-from replay.transitions.events import count_items, observe
-from replay.transitions.facts import FACTS, Step
+from replay.transitions.batch import Addresses, Indices, Transitions, frozen
+from replay.transitions.history import History, Mark, Recall, Sightings
 from replay.transitions.prefetch import prefetch
-from replay.zelda.actions import Kind, Objective
-from replay.zelda.geometry import tile
-from replay.zelda.rooms import doorstep, is_locked
-from replay.zelda.state import ITEMS, LEVEL_SHIFT, Ram, place
+from replay.zelda.actions import Kind, Objective, direction_of, kind_of
+from replay.zelda.events.facts import FACTS, Step
+from replay.zelda.events.observing import count_items, observe
+from replay.zelda.ram.geometry import tile
+from replay.zelda.ram.state import ITEMS, LEVEL_SHIFT, Ram, place
+from replay.zelda.world.rooms import doorstep, is_locked
 
 _PLACES: Final = 16 << LEVEL_SHIFT
 _ITEM_COUNT: Final = len(ITEMS)
@@ -25,10 +27,13 @@ _WRITE_SIZE: Final = WRITE.itemsize
 _HISTORY: Final = np.dtype(
     [
         ("step", "i4"),
-        ("row", "i4"),  # where the lane's last row is in this batch, or -1 if an earlier batch had it
+        ("row", "i4"),  # where the environment's last row is in this batch, or -1 if an earlier batch had it
         ("objective", "i4"),
         ("distance", "i4"),
         ("held_distance", "i4"),
+        ("leg", "i4"),
+        ("covered", "i4"),
+        ("covered_at_entrance", "i4"),
         ("doors", "u1", 4),
         ("inventory", "i2", _ITEM_COUNT),
         ("collected", "i2", _ITEM_COUNT),
@@ -37,59 +42,105 @@ _HISTORY: Final = np.dtype(
     ],
     align=True,
 )
-History = Any  # one such record
+Past = Any  # one such record
 
 # The small columns of a row, gathered so that compiled code takes them as one argument.
 _ROW: Final = np.dtype(
     [("episode", "i8"), ("doors", "u1", 4)]
     + [(name, "i4") for name in ("step", "action", "ending", "leg", "objective", "distance", "distance_on_old_map")]
-    + [("on_route", "?")],
+    + [("found", "i4"), ("env_index", "i4"), ("frames", "i4"), ("on_route", "?")],
     align=True,
 )
+_FROM_ROWS: Final = [name for name in _ROW.names or () if name in Rows._fields]
 
 
 class Tracker:
-    """Turns rows into transitions. A lane is one console or one trace: a series of whole episodes."""
+    """Turns rows into transitions. Each environment's rows, like a trace's, are a series of whole episodes."""
 
-    def __init__(self, lanes: int = 1) -> None:
-        self._history = np.zeros(lanes, _HISTORY)
+    def __init__(self, num_envs: int = 1) -> None:
+        self._history = np.zeros(num_envs, _HISTORY)
         self._history["step"] = self._history["row"] = -1
-        self._ram = np.zeros((lanes, RAM_SIZE), np.uint8)
+        self._ram = np.zeros((num_envs, RAM_SIZE), np.uint8)
+        self._sightings: list[dict[Hashable, Sightings]] = [{} for _ in range(num_envs)]
+        self._marks: list[Mark] = []
 
-    def advance(self, rows: Rows, lanes: ArrayLike = 0) -> Transitions:
+    def save(self, env_index: int, rows_to_come: int = 0) -> History:
+        """An environment's history, as it will be after so many rows of the next batch."""
+        history = History()
+        self._mark(Mark(rows_to_come, env_index, history, restores=False))
+        return history
+
+    def restore(self, env_index: int, history: History, rows_to_come: int = 0) -> None:
+        self._mark(Mark(rows_to_come, env_index, history, restores=True))
+
+    def _mark(self, mark: Mark) -> None:
+        if mark.row:
+            self._marks.append(mark)
+            return
+        self._apply(mark, self._ram)
+        source = mark.history.sightings if mark.restores else self._sightings[mark.env_index]
+        copies = {call: sightings.copy() for call, sightings in source.items()}
+        if mark.restores:
+            self._sightings[mark.env_index] = copies
+        else:
+            mark.history.sightings = copies
+
+    def _apply(self, mark: Mark, ram: NDArray[np.uint8]) -> None:
+        env, history = mark.env_index, mark.history
+        if not mark.restores:
+            history.record, row = self._history[env : env + 1].copy(), self._history["row"][env]
+            history.ram = (self._ram[env] if row < 0 else ram[row]).copy()
+            history.record["row"] = -1
+        elif history.record is None:
+            raise ValueError("A state can be restored elsewhere only once the steps before it have been taken.")
+        else:
+            self._history[env : env + 1], self._ram[env] = history.record, history.ram
+
+    def advance(self, rows: Rows, env_indices: ArrayLike = 0) -> Transitions:
         """A transition for each row whose step is not 0, in row order.
 
-        `lanes` gives each row's lane. A lane's rows come in time order, and lanes may be interleaved in any way.
+        `env_indices` gives each row's environment. Each one's rows come in time order, interleaved in any way.
         """
         count = len(rows.step)
-        lane = np.empty(count, np.int64)
-        lane[:] = lanes
         small = np.empty(count, _ROW)
-        for name in _ROW.names or ():
+        for name in _FROM_ROWS:
             small[name] = getattr(rows, name)
+        small["env_index"], small["frames"] = env_indices, rows.buttons.offsets[1:] - rows.buttons.offsets[:-1]
         ram = frozen(rows.ram, np.uint8)
         offsets, writes = frozen(rows.writes.offsets, np.int32), frozen(rows.writes.values, np.uint8)
         if ram.shape != (count, RAM_SIZE) or len(offsets) != count + 1 or offsets[-1] > len(writes):
             raise ValueError(f"{count} rows, but RAM of shape {ram.shape} and {len(offsets) - 1} writes")
 
-        after = np.flatnonzero(rows.step)
+        marks, self._marks = self._marks, []
+        (after,) = rows.step.nonzero()
         steps = _zeroed_facts(len(after))
         # The RAM before a step is usually an earlier row. If not, it is a copy, whose index is stored inverted.
         before = np.empty(len(after), np.int64)
-        copies = np.empty((min(count, len(self._ram) + (offsets[-1] - offsets[0]) // _WRITE_SIZE), RAM_SIZE), np.uint8)
-        stray = _advance(small, lane, ram, offsets, writes, self._history, self._ram, steps, before, copies)
-        if stray >= 0:
+        most_copies = len(self._ram) + len(marks) + (offsets[-1] - offsets[0]) // _WRITE_SIZE
+        copies = np.empty((min(count, most_copies), RAM_SIZE), np.uint8)
+        arrays = small, ram, offsets, writes, self._history, self._ram, steps, before, copies
+        row = done = copied = 0
+        for index, mark in enumerate(marks):
+            row, done, copied = _advance(*arrays, row, mark.row, done, copied, False)
+            self._apply(mark, ram)
+            marks[index] = mark._replace(row=done)
+        row, _, _ = _advance(*arrays, row, count, done, copied, True)
+        if row < count:
             raise InputError(
-                f"Step {rows.step[stray]} of episode {rows.episode[stray]}, in lane {lane[stray]} of {len(self._ram)}, "
-                "does not follow that lane's last row. Pass every row, starting with step 0."
+                f"Step {rows.step[row]} of episode {rows.episode[row]}, in environment {small['env_index'][row]} of "
+                f"{len(self._ram)}, does not follow that one's last row. Pass every row, starting with step 0."
             )
 
-        def read_before(addresses: Addresses) -> NDArray[np.uint8]:
-            values = ram[np.maximum(before, 0), addresses]
-            values[before < 0] = copies[~before[before < 0], addresses]
+        def read_before(which: Indices | slice, addresses: Addresses) -> NDArray[np.uint8]:
+            sources = before[which]
+            values = ram[np.maximum(sources, 0), addresses]
+            values[sources < 0] = copies[~sources[sources < 0], addresses]
             return values
 
-        return Transitions(steps, read_before, lambda addresses: ram[after, addresses])
+        def read_after(which: Indices | slice, addresses: Addresses) -> NDArray[np.uint8]:
+            return ram[after[which], addresses]
+
+        return Transitions(steps, read_before, read_after, Recall(self._sightings, marks))
 
 
 def _zeroed_facts(count: int) -> NDArray[Any]:
@@ -100,7 +151,7 @@ def _zeroed_facts(count: int) -> NDArray[Any]:
 
 
 @compiled
-def _visit(history: History, where: int) -> bool:
+def _visit(history: Past, where: int) -> bool:
     """Mark a place, and say whether it was marked already."""
     index, bit = where % _PLACES >> 3, 1 << (where & 7)
     marked = (history.visited[index] & bit) != 0
@@ -109,8 +160,8 @@ def _visit(history: History, where: int) -> bool:
 
 
 @compiled
-def _begin(history: History, ram: Ram) -> None:
-    history.held_distance = 0
+def _begin(history: Past, ram: Ram) -> None:
+    history.held_distance = history.covered = history.covered_at_entrance = 0
     count_items(ram, history.inventory)
     history.collected.fill(0)
     history.visited.fill(0)
@@ -119,14 +170,36 @@ def _begin(history: History, ram: Ram) -> None:
 
 
 @compiled
-def _remember(history: History, row: Any, after: Ram, step: Step) -> None:
+def _cover(history: Past, row: Any, step: Step) -> None:
+    """Within an objective this moves as its distance does. A new objective takes up where the last left off."""
+    step.covered_before = history.covered
+    if step.captured:
+        history.covered = history.covered_at_entrance
+    elif step.place != step.place_before:
+        history.covered += 1 if row.on_route else -1
+        if (step.place ^ step.place_before) >> LEVEL_SHIFT:
+            history.covered_at_entrance = history.covered
+    else:
+        killed = step.kills[0] + step.kills[1] + step.kills[2] > 0
+        distance = row.distance_on_old_map if killed or row.objective != history.objective else row.distance
+        if distance != NO_DISTANCE and history.distance != NO_DISTANCE:
+            history.covered += history.distance - distance
+    step.covered = history.covered
+
+
+@compiled
+def _remember(history: Past, row: Any, after: Ram, step: Step) -> None:
     """Fill in the facts that need the route or the episode's past."""
     step.has_route = step.has_distances = history.objective != Objective.NONE
     step.leg, step.objective_before, step.objective = row.leg, history.objective, row.objective
     step.distance_before, step.distance = history.distance, row.distance_on_old_map
     step.held_distance_before = history.held_distance
     step.held_distance = history.held_distance if row.distance == NO_DISTANCE else row.distance
-    step.on_route = row.on_route
+    step.on_route, step.found, step.leg_before = row.on_route, row.found, history.leg
+    if step.has_route:
+        _cover(history, row, step)
+    else:
+        step.covered_before = step.covered = history.covered
     if row.on_route:
         step.visited = _visit(history, step.place)
     if step.inventory_changed:
@@ -150,7 +223,6 @@ def _remember(history: History, row: Any, after: Ram, step: Step) -> None:
 @compiled
 def _advance(
     rows: NDArray[Any],
-    lanes: NDArray[np.int64],
     ram: NDArray[np.uint8],
     offsets: NDArray[np.int32],
     writes: NDArray[np.uint8],
@@ -159,24 +231,29 @@ def _advance(
     steps: NDArray[Any],
     before: NDArray[np.int64],
     copies: NDArray[np.uint8],
-) -> int:
-    """Returns the first row that does not follow on in its lane, or -1."""
-    done = copied = 0
-    for index in range(len(rows)):
+    start: int,
+    stop: int,
+    done: int,
+    copied: int,
+    is_last: bool,
+) -> tuple[int, int, int]:
+    """Takes rows up to `stop`, or to one that does not follow on. Returns that row, and the steps and copies made."""
+    for index in range(start, stop):
         prefetch(ram[min(index + 2, len(rows) - 1)])
-        row, lane = rows[index], lanes[index]
-        if not 0 <= lane < len(histories) or row.step not in (0, np.int64(histories[lane].step) + 1):
-            return index
-        history, after = histories[lane], ram[index]
+        row, env = rows[index], rows[index].env_index
+        if not 0 <= env < len(histories) or row.step not in (0, np.int64(histories[env].step) + 1):
+            return index, done, copied
+        history, after = histories[env], ram[index]
         if row.step == 0:
             _begin(history, after)
         else:
             step = steps[done]
-            step.episode, step.step, step.lane, step.ending = row.episode, row.step, lane, row.ending
-            step.kind, step.direction = row.action >> 2, row.action & 3
+            step.episode, step.step, step.env_index, step.ending = row.episode, row.step, env, row.ending
+            step.frames = row.frames
+            step.kind, step.direction = kind_of(row.action), direction_of(row.action)
             step.overridden = offsets[index + 1] > offsets[index]
             before[done] = history.row
-            previous = last_ram[lane] if history.row < 0 else ram[history.row]
+            previous = last_ram[env] if history.row < 0 else ram[history.row]
             if step.overridden or history.row < 0:
                 copy_bytes(previous, copies[copied], RAM_SIZE)
                 for write in range(offsets[index], offsets[index + 1] - _WRITE_SIZE + 1, _WRITE_SIZE):
@@ -192,12 +269,14 @@ def _advance(
             _remember(history, row, after, step)
             done += 1
         history.step, history.row, history.objective, history.distance = row.step, index, row.objective, row.distance
+        history.leg = row.leg
         if row.distance != NO_DISTANCE:
             history.held_distance = row.distance
         for door in range(4):
             history.doors[door] = row.doors[door]
-    for index in range(len(rows)):
-        if histories[lanes[index]].row == index:
-            copy_bytes(ram[index], last_ram[lanes[index]], RAM_SIZE)
-            histories[lanes[index]].row = -1
-    return -1
+    for index in range(len(rows) if is_last else 0):
+        env = rows[index].env_index
+        if histories[env].row == index:
+            copy_bytes(ram[index], last_ram[env], RAM_SIZE)
+            histories[env].row = -1
+    return stop, done, copied

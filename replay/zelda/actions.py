@@ -3,6 +3,8 @@
 from enum import IntEnum
 from typing import Final
 
+from numba.extending import register_jitable
+
 
 class Direction(IntEnum):
     N = 0
@@ -12,8 +14,6 @@ class Direction(IntEnum):
 
 
 class Kind(IntEnum):
-    """An action is `4 * kind + direction`."""
-
     MOVE = 0
     SWORD = 1
     BOMBS = 2
@@ -32,6 +32,7 @@ class Objective(IntEnum):
     STAIRS = 7  # a cave's mouth, a dungeon's door or a staircase
 
 
+# An action's number never changes. New ones come after the last, and a run stores those that it chooses among.
 ACTION_COUNT: Final = 16
 # Not a choice that learners have: it stands in for a masked action, and for a person doing nothing.
 WAIT_ACTION: Final = 16
@@ -40,3 +41,25 @@ WAIT_ACTION: Final = 16
 DIRECTION_BITS: Final = (8, 4, 1, 2)
 STEP_X: Final = (0, 0, 1, -1)
 STEP_Y: Final = (-1, 1, 0, 0)
+
+
+@register_jitable
+def action_of(kind: int, direction: int) -> int:
+    return 4 * kind + direction
+
+
+@register_jitable
+def kind_of(action: int) -> int:
+    return action >> 2
+
+
+@register_jitable
+def direction_of(action: int) -> int:
+    return action & 3
+
+
+def action_name(action: int) -> str:
+    if action < 0:
+        return "start"
+    kind, direction = Kind(kind_of(action)), Direction(direction_of(action))
+    return "wait" if kind == Kind.WAIT else f"{kind.name.lower()} {direction.name}"

@@ -1,29 +1,19 @@
-"""Turns an action into buttons, frame by frame. It reads memory and never writes it.
+"""Turns an action into buttons, frame by frame. It reads memory and never writes it."""
 
-An engine plays a step like this, with `pad = np.zeros(PAD_SIZE, np.int32)`:
+from functools import cache
+from typing import Any, Final
 
-    frame = 0
-    while (buttons := next_buttons(pad, action, frame, memory)) != STEP_OVER:
-        run a frame with those buttons
-        frame += 1
-"""
-
-from typing import Final
-
+import numba
 import numpy as np
 from numpy.typing import NDArray
 
-from replay.compiled import compiled
-from replay.console.engine import Button
-from replay.zelda import addresses as at
-from replay.zelda.actions import DIRECTION_BITS, Direction, Kind
-from replay.zelda.modes import Mode, can_act, has_control
+from data.compiled import callback, compiled
+from replay.pad import CONTROLLER_SIGNATURE, MAX_FRAMES, MEMORY_SIZE, SCRATCH_SIZE, STEP_OVER, Button
+from replay.zelda.actions import DIRECTION_BITS, Direction, Kind, direction_of, kind_of
+from replay.zelda.ram import addresses as at
+from replay.zelda.ram.modes import Mode, can_act, has_control
 
-STEP_OVER: Final = -1
-MAX_FRAMES: Final = 1000  # the Triforce's fanfare, the longest wait, takes about 700
-
-PAD_SIZE: Final = 6
-_PHASE, _START, _POSITION, _PATIENCE, _PRESSES, _INTERRUPTED = range(PAD_SIZE)
+_PHASE, _START, _POSITION, _PATIENCE, _PRESSES, _INTERRUPTED = range(6)  # in the scratch space
 _PRESSING, _RELEASED = range(2)
 
 ARROWS: Final = (Button.UP.value, Button.DOWN.value, Button.RIGHT.value, Button.LEFT.value)  # by Direction
@@ -61,10 +51,10 @@ def next_buttons(pad: NDArray[np.int32], action: int, frame: int, memory: NDArra
     """The buttons for this frame of a step, or STEP_OVER. `pad` is scratch space, which frame 0 clears."""
     if frame == 0:
         pad[:] = 0
-    elif frame == MAX_FRAMES or memory[at.MODE] == Mode.DYING:
+    elif frame == MAX_FRAMES or memory[at.MODE] == Mode.DYING:  # the Triforce's fanfare takes about 700
         return STEP_OVER
 
-    kind, direction = action >> 2, action & 3
+    kind, direction = kind_of(action), direction_of(action)
     if kind == Kind.WAIT and frame < _WAIT_FRAMES:
         return 0
     if pad[_PHASE] == _PRESSING:
@@ -87,3 +77,14 @@ def next_buttons(pad: NDArray[np.int32], action: int, frame: int, memory: NDArra
         pad[_INTERRUPTED] = 0
         return 0
     return STEP_OVER if can_act(memory) else 0
+
+
+def _by_address(scratch: Any, action: int, frame: int, memory: Any) -> int:
+    pad = numba.carray(scratch, SCRATCH_SIZE, np.int32)
+    return next_buttons(pad, action, frame, numba.carray(memory, MEMORY_SIZE, np.uint8))
+
+
+@cache
+def controller() -> Any:
+    """The `Controller` that engines play steps with."""
+    return callback(_by_address, CONTROLLER_SIGNATURE)

@@ -11,9 +11,8 @@ from pathlib import Path
 
 import msgspec
 
-import data
-from data.errors import InputError, nearest
-from replay.console.engines import ENGINES
+from data import bundled
+from data.errors import InputError
 
 MAX_ROM_SIZE = 4 << 20
 _MAGIC = b"NES\x1a"
@@ -58,13 +57,6 @@ class Game(msgspec.Struct, frozen=True):
     def sha1(self) -> str:
         return hashlib.sha1(self.body).hexdigest()
 
-    def choose_engine(self, wanted: str = "auto") -> str:
-        if wanted == "auto":
-            return "headless" if self.verified else "retro"
-        if wanted not in ENGINES:
-            raise InputError(f"There is no engine '{wanted}'. {nearest(wanted, ['auto', *ENGINES])}")
-        return wanted
-
 
 @cache
 def _catalogue() -> dict[str, GameFacts]:
@@ -73,7 +65,7 @@ def _catalogue() -> dict[str, GameFacts]:
 
 def practice_game() -> Game:
     facts = _catalogue()["practice"]
-    return Game("practice", facts, Path(data.__file__).with_name(facts.bundled).read_bytes(), verified=True)
+    return Game("practice", facts, (bundled.FOLDER / facts.bundled).read_bytes(), verified=True)
 
 
 def load_game(rom: str | Path | None = None) -> Game:

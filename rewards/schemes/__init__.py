@@ -9,9 +9,9 @@ from typing import Any
 
 from data.documents import read_toml
 from data.errors import InputError, nearest
-from rewards.scheme import Scheme
-from rewards.settings import Plain, extend
-from rewards.terms.catalogue import BUILT_IN, TermFile, catalogue
+from rewards.scoring.scheme import Scheme
+from rewards.scoring.settings import Plain, extend
+from rewards.terms.catalogue import TermFile, catalogue
 from rewards.terms.term import Term
 
 FOLDER = Path(__file__).parent
@@ -41,8 +41,8 @@ def load_scheme(
         path = _locate(name_or_file, Path(), "")
         scheme = Scheme(path.stem, _resolve(path, catalogue(custom), []), custom)
     scheme = scheme.with_overrides(overrides) if overrides else scheme
-    for term, amount, _ in scheme.paid:
-        if term.name.startswith("reward-" if amount < 0 else "penalty-") and term.name in BUILT_IN:
+    for term, amount, *_ in scheme.paid:
+        if amount and term.name.startswith("reward-" if amount < 0 else "penalty-") and not term.source_hash:
             log.info(f"In {scheme.name}, {term.name} is {amount:+g}. Amounts are signed: was {-amount:+g} meant?")
     return scheme
 

@@ -6,14 +6,15 @@ from typing import Any
 
 import msgspec
 
-from rewards.scheme import Scheme
-from rewards.settings import Plain
+from rewards.scoring.scheme import Scheme
+from rewards.scoring.settings import Plain
 
 _NOTES = {
     "gamma": "the learner's discount, which potentials use too",
     "clamp": "[LOW, HIGH], or false",
     "normalise": "in training, divide rewards by the running deviation of the return",
     "items": '"pickups", or "potential" over the inventory',
+    "schedule_at": "the share of training at which scheduled amounts are read, outside training",
     "rule": 'for positive terms on a step with damage: "strip", "trade", "discount" or "keep"',
     "factor": 'what "discount" leaves',
     "protect": "categories that the rule spares",
@@ -43,7 +44,7 @@ def as_toml(scheme: Scheme) -> str:
 def flatten(scheme: Scheme) -> Plain:
     """Every setting that affects rewards, under the dotted key that would set it."""
     plain = scheme.to_plain()
-    flat = {key: plain[key] for key in ("gamma", "clamp", "normalise", "items")}
+    flat = {key: plain[key] for key in ("gamma", "clamp", "normalise", "items", "schedule_at")}
     flat |= {f"damage.{key}": value for key, value in plain["damage"].items()}
     flat |= {f"heads.{head}": categories for head, categories in (plain["heads"] or {}).items()}
     for name, table in _term_tables(scheme).items():

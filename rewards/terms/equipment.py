@@ -5,7 +5,7 @@ import numpy as np
 from msgspec import Meta
 
 from replay.transitions import Transitions
-from replay.zelda.state import ITEMS
+from replay.zelda.ram.state import ITEMS
 from rewards.terms.term import Term, Values, term
 
 INVENTORY_POTENTIAL = "shaping-inventory"

@@ -1,11 +1,11 @@
 from data.rows import Ending
 from replay.transitions import Transitions
-from replay.zelda.state import START_PLACE, SWORD_CAVE
+from replay.zelda.ram.state import START_PLACE, SWORD_CAVE
 from rewards.terms.term import Values, term
 
 
 def _moved_on(steps: Transitions) -> Values:
-    return steps.is_move & ~steps.same_room
+    return ~steps.same_room  # on any action: turning to strike can carry Link through a door
 
 
 def _went(steps: Transitions, origin: int, destination: int) -> Values:

@@ -1,3 +1,5 @@
+from typing import Literal
+
 from data.rows import NO_DISTANCE
 from replay.transitions import Transitions
 from rewards.terms.term import Values, term
@@ -61,6 +63,8 @@ def penalty_stuck_tile(steps: Transitions, from_visit: int = 8) -> Values:
 
 
 @term("movement", potential=True)
-def shaping_potential(steps: Transitions) -> tuple[Values, Values]:
-    """γΦ(s′) - Φ(s), where Φ = -amount × distance."""
+def shaping_potential(steps: Transitions, over: Literal["objective", "route"] = "objective") -> tuple[Values, Values]:
+    """γΦ(s′) - Φ(s), where Φ = -amount × distance, or over the route, amount × tiles covered."""
+    if over == "route":
+        return steps.covered_before, steps.covered
     return -steps.held_distance_before, -steps.held_distance

@@ -4,9 +4,10 @@ import inspect
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, get_type_hints
+from typing import Annotated, Any, get_type_hints
 
 import msgspec
+from msgspec import Meta
 from numpy.typing import NDArray
 
 from data.errors import InputError
@@ -15,6 +16,10 @@ from replay.transitions import Transitions
 Values = NDArray[Any]  # a flag or a number per step
 TermFunction = Callable[..., Any]
 Guard = Callable[[Transitions], Values]
+# Points of (share of training, factor on the amount), joined by straight lines.
+Schedule = Annotated[
+    list[tuple[Annotated[float, Meta(ge=0, le=1)], Annotated[float, Meta(ge=0, le=1e6)]]], Meta(max_length=64)
+]
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +31,7 @@ class Term:
     when: Guard | None = None
     is_potential: bool = False
     paid_once: bool = False
+    source_hash: str = ""  # of a user's term: tells it from another of the same name
 
     @property
     def description(self) -> str:
@@ -40,7 +46,14 @@ class Term:
             if parameter.default is parameter.empty or parameter.name == "amount":
                 raise InputError(f"{self.name}: a term's parameters need defaults, and none may be called `amount`.")
         fields = [(each.name, hints.get(each.name, Any), each.default) for each in parameters]
+        if self.can_be_scheduled:
+            fields.append(("schedule", Schedule | msgspec.UnsetType, msgspec.UNSET))
         return msgspec.defstruct("Parameters", [("amount", float, self.amount), *fields])
+
+    @cached_property
+    def can_be_scheduled(self) -> bool:
+        """A parameter of the function's own that is called `schedule` stays its own."""
+        return "schedule" not in inspect.signature(self.function).parameters
 
 
 def term(
@@ -57,7 +70,7 @@ def term(
     With an `amount`, it counts in every scheme that sets no other. Without one, it counts where a scheme lists it.
     With `when`, the function sees only the steps that pass that guard, and the term is zero on the others.
     A `potential` returns Φ before and after each step, and is paid as γΦ(s′) - Φ(s), outside stripping and the clamp.
-    `once` tells the audit that an episode cannot earn the term again in the same place, so it makes no loop.
+    `once` says that an episode cannot earn the term again in the same place. The audit checks that.
     """
     if callable(category):
         return term()(category)

@@ -94,7 +94,9 @@ def test_format_1_still_opens():
     assert (trace.info.game, trace.info.scenario_name, trace.info.seed) == ("practice", "sword", 1)
     assert trace.episodes.number.tolist() == [0, 1]
     assert rows.ending[trace.episodes.bounds[1:] - 1].tolist() == [Ending.WIN, Ending.WIN]
-    assert to_arrow(rows).equals(pq.read_table(trace.path).combine_chunks().to_batches()[0])
+    stored = pq.read_table(trace.path).combine_chunks().to_batches()[0]
+    assert to_arrow(rows).select(stored.schema.names).equals(stored)
+    assert (rows.origin == rows.episode).all() and not rows.found.any() and trace.info.guidance == "hints"
 
 
 def test_a_name_that_is_taken_is_never_reused(rows, info, write_trace, tmp_path):
@@ -201,7 +203,7 @@ def test_whole_episodes_may_be_dropped_or_reordered(rows, saved_again):
         (lambda table: table.sort_by("step"), "out of order"),
         (lambda table: table.drop_columns(["distance", "writes"]), "lacks the trace columns writes, distance"),
         (lambda table: pa.table({"price": [1]}), "Parquet, but not a trace"),
-        (lambda table: table.replace_schema_metadata({VERSION_KEY: "2"}), "trace format 2"),
+        (lambda table: table.replace_schema_metadata({VERSION_KEY: "3"}), "trace format 3"),
         (lambda table: table.replace_schema_metadata({INFO_KEY: "{"}), "damaged"),
         (lambda table: with_column(table, "ram", table["buttons"]), "`ram` column should hold"),
         (lambda table: with_column(table, "leg", pa.nulls(len(table), pa.int16())), "`leg` column has missing values"),

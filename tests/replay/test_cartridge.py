@@ -14,16 +14,16 @@ from data.batches import concatenate_rows, take_rows
 from data.rows import Ending
 from replay.console.engine import Button
 from replay.console.engines import open_engine
-from replay.policies import guide, random_policy
-from replay.recording import play
+from replay.env.policies import guide, random_policy
+from replay.env.recording import play
 from replay.transitions import Tracker
-from replay.zelda import addresses as at
 from replay.zelda.actions import DIRECTION_BITS
 from replay.zelda.games import practice_game
-from replay.zelda.modes import Mode
-from replay.zelda.rooms import link_point
-from replay.zelda.scenario import Start, load_scenario
-from replay.zelda.state import HEART, health, place
+from replay.zelda.ram import addresses as at
+from replay.zelda.ram.modes import Mode
+from replay.zelda.ram.state import HEART, health, place
+from replay.zelda.tasks.scenario import Start, load_scenario
+from replay.zelda.world.rooms import link_point
 from rewards import load_scheme
 
 GAME = practice_game()

@@ -4,6 +4,7 @@ import zipfile
 import pytest
 
 from data.errors import InputError
+from replay.console.engines import choose_engine
 from replay.zelda.games import MAX_ROM_SIZE, load_game
 
 DUMPS = {
@@ -25,7 +26,7 @@ def test_every_kind_of_dump_is_the_same_game(game, dump, zipped, tmp_path):
             archive.writestr("readme.txt", "hello")
             archive.writestr("folder/game.nes", DUMPS[dump](game.rom))
     assert load_game(path) == game
-    assert game.choose_engine() == "headless"
+    assert choose_engine("auto", game.verified) == "headless"
 
 
 def test_a_wrong_file_gets_both_hashes(tmp_path):

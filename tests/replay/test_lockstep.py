@@ -5,10 +5,10 @@ import pytest
 
 from data.batches import concatenate_rows
 from replay.console.headless import HeadlessEngine
-from replay.policies import guide, random_policy
-from replay.recording import play
+from replay.env.policies import guide, random_policy
+from replay.env.recording import play
 from replay.zelda.games import load_game, practice_game
-from replay.zelda.scenario import load_scenario
+from replay.zelda.tasks.scenario import load_scenario
 
 
 @pytest.fixture(params=["practice", "zelda"])

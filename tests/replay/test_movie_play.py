@@ -12,18 +12,18 @@ from data.reader import open_trace
 from data.rows import NO_DISTANCE, Ending
 from data.writer import TraceWriter
 from replay.console.engine import Button
+from replay.env.policies import guide
+from replay.env.recording import play
+from replay.env.shard import trace_info
 from replay.movies.importing import movie_rows, read_movie
 from replay.movies.live import play_live
 from replay.movies.movie import Command, Movie
 from replay.movies.reenactment import Reenactment
-from replay.players import trace_info
-from replay.policies import guide
-from replay.recording import play
-from replay.scene import action_name
 from replay.transitions import Tracker
-from replay.zelda import addresses as at
+from replay.transitions.scene import action_name
 from replay.zelda.actions import Objective
-from replay.zelda.scenario import Kit, Scenario, load_scenario
+from replay.zelda.ram import addresses as at
+from replay.zelda.tasks.scenario import Kit, Scenario, load_scenario
 from rewards import load_scheme
 from training.policy import load_policy
 

@@ -6,11 +6,11 @@ import pytest
 from data.batches import concatenate_rows, slice_rows
 from data.format import to_arrow
 from data.rows import Ending
-from replay import recording
-from replay.players import Players
-from replay.policies import guide
-from replay.zelda import addresses as at
-from replay.zelda.scenario import load_scenario
+from replay.env import recording
+from replay.env.policies import guide
+from replay.env.shard import Players
+from replay.zelda.ram import addresses as at
+from replay.zelda.tasks.scenario import load_scenario
 
 
 def played(game, **options):

@@ -7,13 +7,13 @@ from msgspec.structs import replace
 from data.batches import concatenate_rows
 from data.errors import InputError
 from data.rows import WRITE, Ending
-from replay.players import Players
-from replay.policies import guide
-from replay.recording import play
-from replay.zelda import addresses as at
+from replay.env.policies import guide
+from replay.env.recording import play
+from replay.env.shard import Players
 from replay.zelda.actions import WAIT_ACTION, Objective
-from replay.zelda.scenario import Kit, built_in_scenarios, load_scenario
-from replay.zelda.state import health
+from replay.zelda.ram import addresses as at
+from replay.zelda.ram.state import health
+from replay.zelda.tasks.scenario import Kit, built_in_scenarios, load_scenario
 
 SAMPLE_SCENARIOS = Path(__file__).parents[2] / "scripts" / "sample_scenarios"
 SWORD = 'goal = { item = "sword" }\nroute = [{ room = 0x77 }, { room = 0x77, cave = true, objectives = ["item"] }]\n'
@@ -123,7 +123,7 @@ def test_allowed_actions_never_leave_the_route(game):
         (SWORD.replace('item = "sword"', ""), "goal is empty"),
         (SWORD.replace("room = 0x77, cave = true", "room = 0x57"), r"route\[1\].*0x57.*does not join"),
         (SWORD.replace("0x77", "0x67"), "enter_from"),
-        ("version = 2\n" + SWORD, "format 2.*Upgrade"),
+        ("version = 3\n" + SWORD, "format 3.*Upgrade"),
     ],
 )
 def test_a_faulty_file_gets_its_name_the_place_and_the_cure(practice, written, text, message):

@@ -7,9 +7,9 @@ from data.batches import blank_rows, slice_rows, take_rows
 from data.errors import InputError
 from data.rows import NO_DISTANCE, RAM_SIZE, WRITE
 from replay import Tracker, Transitions
-from replay.zelda import addresses as at
 from replay.zelda.actions import Kind, Objective
-from replay.zelda.state import Mode, Type
+from replay.zelda.ram import addresses as at
+from replay.zelda.ram.state import Mode, Type
 
 STALFOS, KEESE = 0x2A, 0x1B
 LINK = {at.MODE: Mode.PLAY, at.LEVEL: 1, at.ROOM: 0x45, at.X: 120, at.Y: 141, at.FACING: 1, at.SWORD: 1}
@@ -178,27 +178,27 @@ def test_writes_are_part_of_the_state_before_a_step(ragged):
 
 def test_a_row_out_of_turn_is_refused():
     rows = episode([{}] * 3)
-    for wrong, lanes in (slice_rows(rows, 1), 0), (take_rows(rows, np.array([0, 2])), 0), (rows, 1):
+    for wrong, envs in (slice_rows(rows, 1), 0), (take_rows(rows, np.array([0, 2])), 0), (rows, 1):
         with pytest.raises(InputError, match="does not follow"):
-            Tracker().advance(wrong, lanes)
+            Tracker().advance(wrong, envs)
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_no_fact_depends_on_lanes_or_on_where_batches_are_cut(sample_rows, seed):
+def test_no_fact_depends_on_envs_or_on_where_batches_are_cut(sample_rows, seed):
     random = np.random.default_rng(seed)
     whole = Tracker().advance(sample_rows)
-    lanes = random.integers(5, size=sample_rows.episode[-1] + 1)[sample_rows.episode]
-    turns = np.empty(len(lanes))
-    for lane in range(5):
-        turns[lanes == lane] = np.sort(random.random(np.sum(lanes == lane)))
+    envs = random.integers(5, size=sample_rows.episode[-1] + 1)[sample_rows.episode]
+    turns = np.empty(len(envs))
+    for env in range(5):
+        turns[envs == env] = np.sort(random.random(np.sum(envs == env)))
     order = np.argsort(turns)
     tracker = Tracker(5)
     cuts = np.sort([*random.integers(len(order), size=50), *range(30)])
-    pieces = [tracker.advance(take_rows(sample_rows, piece), lanes[piece]) for piece in np.split(order, cuts)]
+    pieces = [tracker.advance(take_rows(sample_rows, piece), envs[piece]) for piece in np.split(order, cuts)]
 
     records = np.concatenate([piece.records for piece in pieces])
     back = np.lexsort((records["step"], records["episode"]))
-    for name in set(records.dtype.names) - {"lane"}:
+    for name in set(records.dtype.names) - {"env_index"}:
         assert np.array_equal(records[name][back], getattr(whole, name)), name
     positions = slice(at.X, at.X + 12)
     assert np.array_equal(np.concatenate([piece.before(positions) for piece in pieces])[back], whole.before(positions))

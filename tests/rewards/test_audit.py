@@ -8,9 +8,9 @@ from data.batches import take_rows
 from data.reader import find_traces, open_trace
 from replay import read_transitions
 from rewards import Scheme, load_scheme, term
-from rewards.audit import audit
-from rewards.audit.cycles import positive_cycles
-from rewards.audit.edges import EDGE, NO_TERM, EdgeTable
+from rewards.analysis.audit import audit
+from rewards.analysis.audit.cycles import positive_cycles
+from rewards.analysis.audit.edges import EDGE, NO_TERM, EdgeTable
 
 # Walking about nets nothing under this, so any loop is the planted one.
 FAIR = {"reward-win": 1, "penalty-lost-health": -0.5, "penalty-attack-no-enemies": -0.1}
@@ -160,7 +160,7 @@ def test_edges_are_counted_and_stand_for_their_first_paid_step(seed):
 
 
 def test_too_many_edges_leave_the_most_common(monkeypatch):
-    monkeypatch.setattr("rewards.audit.edges.MOST_EDGES", 4000)
+    monkeypatch.setattr("rewards.analysis.audit.edges.MOST_EDGES", 4000)
     table = EdgeTable()
     table.add(steps_as_edges([*range(20_000), 1, 2, 1, 2][::-1]))
     assert table.overflowed and len(table.edges) <= 5000

@@ -5,7 +5,7 @@ from data.batches import take_rows
 from data.reader import SAMPLES, find_traces
 from data.rows import Ragged
 from rewards import load_scheme, load_schemes
-from rewards.findings.interference import interference
+from rewards.analysis.findings.interference import interference
 from training.report import make_report
 
 

@@ -7,9 +7,9 @@ import pytest
 from data.batches import blank_rows
 from data.rows import NO_DISTANCE
 from replay import Tracker, Transitions
-from replay.zelda import addresses as at
 from replay.zelda.actions import Objective
-from replay.zelda.state import ITEMS, START_PLACE, SWORD_CAVE
+from replay.zelda.ram import addresses as at
+from replay.zelda.ram.state import ITEMS, START_PLACE, SWORD_CAVE
 from rewards import load_scheme
 
 NEEDING_A_WALK = ["wall-collision", "move-danger", "move-safety", "move-closer", "move-away", "move-lateral"]
@@ -159,8 +159,12 @@ def test_rooms_agree_given_the_recorded_routes(reference):
     # The sword cave's terms apply in every scenario here, and only in one there.
     by_cave = (steps.place == SWORD_CAVE) | (steps.place_before == SWORD_CAVE)
     unrouted = (reference["scenario"] == "overworld-sword") & (steps.place_before == START_PLACE)
+    # The original pays nothing where a swing carries Link into another room.
+    swung = ~(steps.is_move | steps.same_room | steps.captured)
+    excused = returned | by_cave | unrouted | steps.captured | swung
     for term in "new-location", "revisit-location", "wrong-location":
-        assert not reference.differs(term, reference.tracked)[~(returned | by_cave | unrouted | steps.captured)].any()
+        assert not reference.differs(term, reference.tracked)[~excused].any()
+    assert swung.sum() == 2
     assert (returned & (reference.theirs("new-location") > 0)).sum() == 21
     assert not reference.ours("new-location")[returned].any()
 

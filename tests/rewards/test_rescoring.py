@@ -12,12 +12,12 @@ from data.batches import concatenate_rows, slice_rows, take_rows
 from data.reader import SAMPLES, find_traces
 from data.rows import WRITE, Ending
 from replay import Tracker
-from replay.zelda import addresses as at
+from replay.zelda.ram import addresses as at
 from rewards import load_scheme, load_schemes, score_episodes, score_steps
-from rewards.agreement import agreement, rank_agreement
+from rewards.analysis.agreement import agreement, rank_agreement
+from rewards.analysis.rescoring import rescore
+from rewards.analysis.summary import summarise
 from rewards.schemes import BUILT_IN_SCHEMES
-from rewards.statistics import rescore
-from rewards.summary import summarise
 
 SCHEMES = load_schemes(BUILT_IN_SCHEMES)
 INVENTORY = load_scheme("pbrs", {"items": "potential", "gamma": 0.9})

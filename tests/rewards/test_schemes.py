@@ -108,7 +108,7 @@ def test_schemes_of_one_name_stay_apart():
         ("[damage]\nrule = 'strpi'", "at damage.rule: unknown choice 'strpi'. Did you mean 'strip'?"),
         ("[damage]\nprotect = ['equipement']", "at damage.protect: unknown category 'equipement'"),
         ("[heads]\na = ['combat']\nb = ['combat']", "'combat' is listed twice"),
-        ("version = 2\nnew = 1", "scheme format 2"),
+        ("version = 3\nnew = 1", "scheme format 3"),
         ("# nothing", "is empty"),
     ],
 )

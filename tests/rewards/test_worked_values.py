@@ -3,7 +3,7 @@
 import pytest
 
 from replay import Transitions
-from replay.zelda.state import CAVE_BIT, ITEMS, START_PLACE, SWORD_CAVE
+from replay.zelda.ram.state import CAVE_BIT, ITEMS, START_PLACE, SWORD_CAVE
 from rewards import load_scheme
 
 HIT = {"kind": "SWORD", "hits": {"sword": 1}}

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from replay.zelda.scenario import load_scenario
+from replay.zelda.tasks.scenario import load_scenario
 from rewards import load_scheme
 from training.runs.job import Job
 from training.runs.plan import create_run, plan_run

@@ -10,9 +10,9 @@ import torch
 
 from data.batches import split_episodes
 from data.rows import Ending
-from replay.players import Players
+from replay.env.shard import Players
 from replay.transitions import Tracker
-from replay.zelda.scenario import load_scenario
+from replay.zelda.tasks.scenario import load_scenario
 from rewards import load_scheme
 from training.observation import OBSERVATION_SIZE, observe
 from training.policy import Policy, sample
@@ -61,7 +61,7 @@ def test_advantages_stop_at_endings_and_bootstrap_only_from_what_they_are_given(
         np.float32(row).reshape(4, 1, 1) for row in ([1, 2, 3, 4], [5, 6, 7, 8], [6, 0, 10, 2])
     )
     ended = np.array([[False], [True], [True], [False]])  # a death, then a truncation
-    advantages = estimate_advantages(rewards, values, next_values, ended, gamma=0.5, smoothing=0.5)
+    advantages = estimate_advantages(rewards, values, next_values, ended, gamma=0.5, gae_lambda=0.5)
     assert advantages.ravel().tolist() == [(1 + 3 - 5) + 0.25 * (2 - 6), 2 - 6, 3 + 5 - 7, 4 + 1 - 8]
 
 

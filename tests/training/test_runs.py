@@ -118,7 +118,7 @@ def test_changes_reach_ppo_and_the_scheme(job):
     settings = job(
         1, "flat", **{"lambda": "0.5", "gamma": "0.9", "damage.rule": "keep", "reward-hit": "2"}
     ).run.settings
-    assert (settings.ppo.smoothing, settings.scheme["gamma"], settings.scheme["damage"]["rule"]) == (0.5, 0.9, "keep")
+    assert (settings.ppo.gae_lambda, settings.scheme["gamma"], settings.scheme["damage"]["rule"]) == (0.5, 0.9, "keep")
     assert settings.scheme["terms"]["reward-hit"]["amount"] == 2
 
 
@@ -173,7 +173,7 @@ print(variant.label, variant.steps, round(variant.measures["wins"].value, 2), "t
 @pytest.mark.parametrize(
     ("name", "edit", "message"),
     [
-        (SETTINGS, lambda content: content.replace(b'"format": 1', b'"format": 2'), "format 2.*Upgrade"),
+        (SETTINGS, lambda content: content.replace(b'"format": 1', b'"format": 3'), "format 3.*Upgrade"),
         (SETTINGS, lambda content: content[:100], "settings.json is damaged"),
         (METRICS, lambda content: content[:-20], "metrics.parquet is damaged"),
     ],
@@ -192,8 +192,8 @@ def test_weights_that_cannot_be_played_are_refused(job):
     shutil.copy(VERSION_1 / POLICY, run.folder)
     with pytest.raises(InputError, match="does not fit"):
         load_policy(run.folder)
-    Run(run.folder, replace(run.settings, observation_version=0)).write_settings()
-    with pytest.raises(InputError, match="observation version 0"):
+    Run(run.folder, replace(run.settings, observation=("sonar",))).write_settings()
+    with pytest.raises(InputError, match="sonar"):
         load_policy(run.folder)
 
 

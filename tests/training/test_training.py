@@ -12,7 +12,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 from data.errors import InputError
 from data.reader import find_traces
 from data.rows import Ending
-from replay.recording import play
+from replay.env.recording import play
 from rewards import TermFile
 from training.policy import load_policy
 from training.ppo.trainer import train

@@ -13,9 +13,9 @@ from rich.console import Console
 from data.errors import InputError
 from data.reader import SAMPLES, open_trace
 from data.rows import GRID_COLUMNS
-from replay.scene import read_scene
+from replay.transitions.scene import read_scene
 from rewards import load_schemes
-from rewards.tables import score_steps
+from rewards.export.tables import score_steps
 from triforce_cli.inspector.episode import ScoredEpisode
 from triforce_cli.inspector.session import Session
 from triforce_cli.inspector.view import room_map, step_view

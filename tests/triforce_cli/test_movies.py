@@ -21,18 +21,18 @@ from data.reader import open_trace
 from data.rows import Ending
 from data.writer import TraceWriter
 from replay.console.engine import Button
+from replay.env.policies import guide
+from replay.env.recording import play
+from replay.env.shard import trace_info
 from replay.movies.reenactment import Reenactment
-from replay.players import trace_info
-from replay.policies import guide
-from replay.recording import play
-from replay.scene import action_name
 from replay.transitions import Tracker
+from replay.transitions.scene import action_name
 from replay.zelda.actions import Objective
-from replay.zelda.scenario import load_scenario
+from replay.zelda.tasks.scenario import load_scenario
 from rewards import load_scheme
-from rewards.datasets import write_minari
-from rewards.receipts import Receipt
-from rewards.tables import score_steps
+from rewards.export.datasets import write_minari
+from rewards.export.tables import score_steps
+from rewards.scoring.receipts import Receipt
 from triforce_cli.commands.export import export
 from triforce_cli.pictures.overlay import SIZE, Overlay
 

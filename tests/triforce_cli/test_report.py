@@ -10,7 +10,7 @@ import pytest
 from data.batches import slice_rows
 from data.reader import find_traces
 from rewards import load_scheme
-from rewards.audit import audit
+from rewards.analysis.audit import audit
 from training.report import make_report
 from triforce_cli.report.page import render_page
 

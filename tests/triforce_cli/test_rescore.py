@@ -80,7 +80,7 @@ def test_rescoring_loads_no_emulator_and_no_torch(tmp_path):
         "import sys; from triforce_cli.app import app; app(['rescore'], standalone_mode=False); print(*sys.modules)"
     )
     done = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True, check=True)
-    assert "rewards.statistics" in done.stdout.split()
+    assert "rewards.analysis.rescoring" in done.stdout.split()
     assert not {"torch", "stable_retro", "replay.console.headless", "scipy.stats"} & {*done.stdout.split()}
 
 

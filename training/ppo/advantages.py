@@ -1,4 +1,4 @@
-"""From rewards to what the network learns from. Arrays are (time, console) or (time, console, head)."""
+"""From rewards to what the network learns from. Arrays are (time, environment) or (time, environment, head)."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -7,15 +7,15 @@ Floats = NDArray[np.float32]
 
 
 def estimate_advantages(
-    rewards: Floats, values: Floats, next_values: Floats, ended: NDArray[np.bool_], gamma: float, smoothing: float
+    rewards: Floats, values: Floats, next_values: Floats, ended: NDArray[np.bool_], gamma: float, gae_lambda: float
 ) -> Floats:
-    """Generalised advantage estimates for each head, with `smoothing` as λ.
+    """Generalised advantage estimates for each head.
 
     `next_values` is the value of the state that each step reached: zero where the episode terminated, and that of
     its last state where it was truncated.
     """
     advantages = rewards + gamma * next_values - values
-    carried = np.float32(gamma * smoothing) * ~ended[..., None]
+    carried = np.float32(gamma * gae_lambda) * ~ended[..., None]
     for time in reversed(range(len(rewards) - 1)):
         advantages[time] += carried[time] * advantages[time + 1]
     return advantages
@@ -28,9 +28,9 @@ class ReturnNormaliser:
     living or for dying.
     """
 
-    def __init__(self, consoles: int, gamma: float) -> None:
+    def __init__(self, num_envs: int, gamma: float) -> None:
         self.moments = np.zeros(3)  # the count, sum and sum of squares of the returns so far
-        self._returns = np.zeros(consoles)
+        self._returns = np.zeros(num_envs)
         self._gamma = gamma
 
     @property

@@ -25,6 +25,7 @@ def step_figures(steps: Transitions, scores: Scores, legs: int) -> NDArray[np.fl
         "wins": won,
         "deaths": steps.ending == Ending.DEATH.value,
         "progress": np.where(won, 1, ended * steps.leg / legs),
+        "found": ended * steps.found,
         "episode_steps": np.ones(len(steps)),
         "hits": np.einsum("ij->i", steps.hits),
         "kills": np.einsum("ij->i", steps.kills),

@@ -29,7 +29,7 @@ Arrays = dict[str, NDArray[Any]]
 Spread = Callable[..., Iterator[Any]]  # `map`, over the worker threads
 
 
-class Batch(NamedTuple):
+class Minibatch(NamedTuple):
     """A row per step of the rollout."""
 
     observations: Tensor
@@ -83,12 +83,12 @@ class Learner:
         for name, tensor in self._state.items():
             tensor.copy_(torch.tensor(arrays[name]))
 
-    def update(self, batch: Batch, done: float, random: np.random.Generator, spread: Spread) -> dict[str, float]:
+    def update(self, batch: Minibatch, done: float, random: np.random.Generator, spread: Spread) -> dict[str, float]:
         """Learn from a rollout, with `done` as the share of the run that is over. Returns PPO's diagnostics."""
         settings = self._settings
         learning_rate = settings.learning_rate * (1 - settings.anneal * done)
         entropy_bonus = settings.entropy * (1 - settings.entropy_anneal * done)
-        batch = Batch(*(column.to(self._device) for column in batch))
+        batch = Minibatch(*(column.to(self._device) for column in batch))
         steps = len(batch.actions)
         diagnostics = []
         for _ in range(settings.epochs):
@@ -115,9 +115,9 @@ class Learner:
         divisor = torch.tensor(max(1.0, norm / self._settings.gradient_limit), device=self._device)
         adam(self._parameters, gradients, lr=learning_rate, grad_scale=divisor, **self._adam, **ADAM)
 
-    def _gradients(self, batch: Batch, entropy_bonus: float, minibatch: int, rows: Tensor) -> tuple[Tensor, ...]:
+    def _gradients(self, batch: Minibatch, entropy_bonus: float, minibatch: int, rows: Tensor) -> tuple[Tensor, ...]:
         """These rows' part of the minibatch's gradient for each parameter, and then of its diagnostics."""
-        part = Batch(*(column.index_select(0, rows) for column in batch))
+        part = Minibatch(*(column.index_select(0, rows) for column in batch))
         clip = self._settings.clip
         logits, values = self._network(part.observations)
         log_probabilities = (logits + part.masks).log_softmax(dim=1)

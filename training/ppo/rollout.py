@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from data.rows import Ending, Rows, is_truncated
-from replay.players import Players
+from replay.env.shard import Players
 from replay.transitions import Tracker
 from replay.zelda.actions import ACTION_COUNT
 from rewards import Scheme

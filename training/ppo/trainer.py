@@ -12,13 +12,13 @@ import torch
 
 from data.errors import InputError, machine_faults_explained
 from replay.cores import share_out
-from replay.players import Players, trace_info
+from replay.env.shard import Players, trace_info
 from training.policy import Policy
 from training.ppo.advantages import ReturnNormaliser, estimate_advantages
 from training.ppo.checkpoints import Checkpoint, TensorBoardLog, load_checkpoint, save_checkpoint
 from training.ppo.curriculum import Curriculum
 from training.ppo.episodes import EpisodeLedger
-from training.ppo.learner import Batch, Learner, Spread, choose_device, worker_threads
+from training.ppo.learner import Learner, Minibatch, Spread, choose_device, worker_threads
 from training.ppo.rollout import Rollout, Shard
 from training.ppo.samples import Sampler
 from training.runs.folder import CHECKPOINT, TRACES
@@ -65,7 +65,7 @@ class _Trainer:
         self.scheme, scenario = job.load()
         ppo, seed = self.settings.ppo, self.settings.seed
         self.learner = Learner(ppo, len(self.scheme.heads), seed, choose_device(job.device))
-        self.normaliser = ReturnNormaliser(ppo.consoles, self.scheme.gamma)
+        self.normaliser = ReturnNormaliser(ppo.num_envs, self.scheme.gamma)
         self.checkpoint = Checkpoint(self.learner.state(), self.normaliser.moments.copy(), 0, self.run.metrics())
         if (self.run.folder / CHECKPOINT).exists():
             self.checkpoint = load_checkpoint(self.run, like=self.checkpoint)
@@ -73,16 +73,16 @@ class _Trainer:
             self.normaliser.moments[:] = self.checkpoint.return_moments
         self.log = MetricsLog(self.checkpoint.metrics)
         self.curriculum = Curriculum(ppo.curriculum, seed)
-        self.ledger = EpisodeLedger(ppo.consoles, self.scheme.categories)
+        self.ledger = EpisodeLedger(ppo.num_envs, self.scheme.categories)
         self.tensorboard = TensorBoardLog(self.run, self.checkpoint.updates)
         info = trace_info(job.game, scenario, self.settings.scheme_name, TRAINING_SEEDS + seed)
         self.sampler = Sampler(self.run.folder / TRACES, info, self.done)
 
         self.shards = []
         first = self.checkpoint.next_episode
-        for episodes in share_out(range(first, first + ppo.consoles), job.workers):
+        for episodes in share_out(range(first, first + ppo.num_envs), job.workers):
             players = consoles.enter_context(closing(Players(job.game, scenario, job.engine, len(episodes), info.seed)))
-            self.shards.append(Shard(players, self.scheme, self.curriculum, episodes, ppo.consoles))
+            self.shards.append(Shard(players, self.scheme, self.curriculum, episodes, ppo.num_envs))
         self.saved_at = -math.inf  # a folder that cannot be written shows at once
         self.started_at = time.monotonic() - self.checkpoint.metrics["seconds"].max(initial=0)
 
@@ -125,10 +125,10 @@ class _Trainer:
             self.tensorboard.catch_up(self.checkpoint.metrics)
         self.saved_at = time.monotonic()
 
-    def _batch(self, rollout: Rollout) -> Batch:
+    def _batch(self, rollout: Rollout) -> Minibatch:
         rewards = self.normaliser(rollout.rewards, rollout.ended) if self.scheme.normalise else rollout.rewards
         by_head = estimate_advantages(
-            rewards, rollout.values, rollout.next_values, rollout.ended, self.scheme.gamma, self.settings.ppo.smoothing
+            rewards, rollout.values, rollout.next_values, rollout.ended, self.scheme.gamma, self.settings.ppo.gae_lambda
         )
         advantages = by_head.sum(axis=2)
         columns = (
@@ -139,7 +139,7 @@ class _Trainer:
             (advantages - advantages.mean()) / np.float32(advantages.std(dtype=np.float64) + 1e-8),
             by_head + rollout.values,
         )
-        return Batch(*(torch.from_numpy(column.reshape(advantages.size, -1)) for column in columns))
+        return Minibatch(*(torch.from_numpy(column.reshape(advantages.size, -1)) for column in columns))
 
 
 def _explained_variance(values: np.ndarray, returns: np.ndarray) -> float:

@@ -203,7 +203,7 @@ def _differing(groups: list[_Group]) -> list[str]:
 def _flat_settings(run: Run) -> dict[str, Any]:
     """A run's settings, apart from its seed, under the shortest keys that --set takes."""
     settings = msgspec.to_builtins(run.settings)
-    ours = {key: settings[key] for key in ("steps", "minutes", "observation_version", "rom_sha1", "scenario")}
+    ours = {key: settings[key] for key in ("steps", "minutes", "guidance", "observation", "rom_sha1", "scenario")}
     rules = {key: value for key, value in settings["scheme"].items() if key not in ("description", "terms", "heads")}
     terms = {name: table for name, table in settings["scheme"].get("terms", {}).items() if table.get("amount")}
     flat = _flatten({**ours, **settings["ppo"], **rules, **terms})

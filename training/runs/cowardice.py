@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from rewards.findings.finding import Result
+from rewards.analysis.findings.finding import Result
 from training.runs.comparison import FEWEST_SEEDS, FINAL_SHARE, estimate
 from training.runs.folder import Run
 from training.runs.metrics import latest_rate

@@ -1,6 +1,7 @@
 """A run on disk. Each file is replaced whole or not at all, and none holds code."""
 
-from collections.abc import Iterable, Iterator, Mapping
+import logging
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,22 +15,26 @@ import safetensors.numpy
 from filelock import FileLock, Timeout
 from numpy.typing import NDArray
 
+from data.bundled import STUDY
 from data.documents import read_text
 from data.errors import InputError, require_version
 from data.files import replace_file
-from training.runs.metrics import COLUMNS, Metrics
-from training.runs.settings import FORMAT_VERSION, RunSettings
+from rewards import Scheme, TermFile
+from rewards.terms.catalogue import catalogue
+from training.runs.evaluation import Evaluation
+from training.runs.metrics import COLUMNS, ENDING, Metrics
+from training.runs.migrations import migrate
+from training.runs.settings import FORMAT_VERSION, UNKNOWN_HASH, RunSettings
 
 SETTINGS: Final = "settings.json"
 METRICS: Final = "metrics.parquet"
 POLICY: Final = "policy.safetensors"
 CHECKPOINT: Final = "checkpoint.safetensors"
+EVALUATION: Final = "evaluation.json"
+KEPT: Final = "checkpoints"  # earlier weights, in the form of POLICY
 TRACES: Final = "traces"
 TENSORBOARD: Final = "tensorboard"
 MAX_SETTINGS_BYTES: Final = 4 << 20
-
-PRETRAINED: Final = Path(__file__).parent.parent / "pretrained"
-STUDY: Final = Path(__file__).parent.parent / "study"
 
 
 class _Versioned(msgspec.Struct):
@@ -45,6 +50,7 @@ class _Outline(msgspec.Struct):
     """What a report relies on. Only scoring checks the whole scheme, since that needs the user's own terms."""
 
     scheme: _SchemeOutline
+    scenario: dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -61,14 +67,31 @@ class Run:
             text = read_text(file, MAX_SETTINGS_BYTES)
             require_version(msgspec.json.decode(text, type=_Versioned).format, FORMAT_VERSION, folder, "run")
             msgspec.json.decode(text, type=_Outline)
-            return cls(folder, msgspec.json.decode(text, type=RunSettings))
+            return cls(folder, msgspec.convert(migrate(msgspec.json.decode(text)), RunSettings))
 
-    def require_observation(self, version: int) -> None:
-        if self.settings.observation_version != version:
-            raise InputError(
-                f"{self.folder} was trained on observation version {self.settings.observation_version}, and this"
-                f" release has version {version}. `report` still reads it; to play it, train it again."
-            )
+    def scheme(self, term_files: Sequence[TermFile], or_else: str) -> Scheme:
+        """The scheme that it trains on, once it is sure that these files hold the very terms that it had."""
+        settings, offered = self.settings, catalogue(term_files)
+        for name, kept in settings.term_hashes.items():
+            if name not in offered or not offered[name].source_hash:
+                raise InputError(
+                    f"{self.folder} was trained with your term {name}. Name its file with --terms, or {or_else}."
+                )
+            if kept == UNKNOWN_HASH:
+                logging.getLogger("triforce").info(
+                    f"{self.folder} kept no hash of {name}, so an edit to it cannot be told."
+                )
+            elif kept != offered[name].source_hash:
+                file = offered[name].function.__code__.co_filename
+                raise InputError(
+                    f"{file} has changed since {self.folder} was trained with its {name}. Restore it, or {or_else}."
+                )
+        # A term with an amount of its own would join the scheme, and one that was off need not be at hand.
+        listed = {name: table for name, table in settings.scheme.get("terms", {}).items() if table.get("amount")}
+        terms = {name: 0 for name, term in offered.items() if term.amount} | listed
+        scheme = Scheme(str(self.folder / SETTINGS), settings.scheme | {"terms": terms}, term_files)
+        scheme.name = settings.scheme_name
+        return scheme
 
     def require_checkpoint(self) -> None:
         """Without one, training would start afresh and replace the weights that the run has earned."""
@@ -82,7 +105,18 @@ class Run:
             return {name: np.zeros(0) for name in COLUMNS}
         with _reading(file), pq.ParquetFile(file) as parquet:
             table = parquet.read()
-            return {name: table[name].to_numpy().astype(np.float64) for name in [*COLUMNS, *table.column_names]}
+            stored = {name: table[name].to_numpy().astype(np.float64) for name in table.column_names}
+            stored.setdefault("found", np.zeros(len(table)))  # version 1 had a route in every run
+            return {name: stored[name] for name in [*COLUMNS, *stored]}
+
+    def evaluation(self, metrics: Metrics | None = None) -> Evaluation | None:
+        """That of the run's present weights, if they have had one."""
+        file = self.folder / EVALUATION
+        if not file.exists():
+            return None
+        with _reading(file):
+            evaluation = msgspec.json.decode(read_text(file), type=Evaluation)
+        return evaluation if evaluation.steps == (metrics or self.metrics())["steps"].max(initial=0) else None
 
     def arrays(self, name: str) -> dict[str, NDArray[Any]]:
         """What the policy's or the checkpoint's file holds."""
@@ -94,13 +128,15 @@ class Run:
 
     @property
     def finished(self) -> bool:
-        return self.share_done(self.metrics()) == 1
+        """Trained to its length, and evaluated."""
+        metrics = self.metrics()
+        return self.share_done(metrics) == 1 and self.evaluation(metrics) is not None
 
     def is_vacant(self) -> bool:
         return not self.folder.is_file() and not any(self.folder.glob("[!.]*"))
 
     def write_settings(self) -> None:
-        self.write({SETTINGS: msgspec.json.format(msgspec.json.encode(self.settings), indent=1) + b"\n"})
+        self.write({SETTINGS: encode_json(self.settings)})
 
     def write(self, files: Mapping[str, bytes]) -> None:
         """Replace the files, in the order given."""
@@ -132,13 +168,18 @@ def find_runs(paths: Iterable[Path]) -> list[Run]:
 def _is_of_a_run(settings: Path) -> bool:
     """Other programs keep files of this name too."""
     with settings.open("rb") as file:
-        return settings.with_name(METRICS).exists() or b'"observation_version"' in file.read(MAX_SETTINGS_BYTES)
+        return settings.with_name(METRICS).exists() or b'"scheme_name"' in file.read(MAX_SETTINGS_BYTES)
+
+
+def encode_json(value: msgspec.Struct) -> bytes:
+    return msgspec.json.format(msgspec.json.encode(value), indent=1) + b"\n"
 
 
 def encode_metrics(metrics: Metrics) -> bytes:
     """Whole numbers stay exact, and the rest are single precision, which keeps a study small."""
     columns = {
-        name: column.astype(np.int64 if COLUMNS.get(name) is int else np.float32) for name, column in metrics.items()
+        name: column.astype(np.int64 if COLUMNS.get(name) is int or name.startswith(ENDING) else np.float32)
+        for name, column in metrics.items()
     }
     sink = pa.BufferOutputStream()
     pq.write_table(

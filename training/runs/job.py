@@ -4,9 +4,8 @@ from typing import NamedTuple
 
 from data.errors import InputError
 from replay.zelda.games import Game
-from replay.zelda.scenario import Scenario, scenario_from
+from replay.zelda.tasks.scenario import Scenario, scenario_from
 from rewards import Scheme, TermFile
-from training.observation import OBSERVATION_VERSION
 from training.runs.folder import SETTINGS, Run
 from training.runs.metrics import Metrics, latest_rate
 
@@ -29,9 +28,8 @@ class Job(NamedTuple):
                 f"{self.run.folder} was trained on the {settings.game} ROM with SHA-1 {settings.rom_sha1}, and this is"
                 f" the {self.game.name} ROM with {self.game.sha1}. Check --rom and TRIFORCE_ROM."
             )
-        self.run.require_observation(OBSERVATION_VERSION)
         self.run.require_checkpoint()
-        scheme = Scheme(source, settings.scheme, self.term_files)
+        scheme = self.run.scheme(self.term_files, or_else="train a new run")
         return scheme, scenario_from(settings.scenario, self.game, f"the scenario in {source}")
 
 

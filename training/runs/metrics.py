@@ -8,12 +8,13 @@ from numpy.typing import NDArray
 
 Metrics = dict[str, NDArray[np.float64]]
 
-# Sums over the episodes that ended during the update. Those that began at a snapshot never count.
+# Sums over the episodes that ended during the update. Those that began at a saved state never count.
 EPISODE_SUMS: Final = {
     "episodes": int,
     "wins": int,
     "deaths": int,
-    "progress": float,  # the share of the route behind Link at the end
+    "progress": float,  # the share of the route behind Link at the end; with no route, of the episodes won
+    "found": int,  # with no route: places, lasting items and opened ways
     "episode_steps": int,
     "hits": int,
     "kills": int,
@@ -24,6 +25,8 @@ EPISODE_SUMS: Final = {
     "idle_steps": int,
 }
 RETURN: Final = "return/"  # and a category's name: one more such sum for each
+TERM: Final = "term/"  # the same for each term
+ENDING: Final = "ending/"  # and CAUSE/PLACE: a count of episodes, from the first update that has one
 COLUMNS: Final = {"steps": int, "seconds": float, "furthest_leg": int, **EPISODE_SUMS}
 
 # Sums whose rate is not per episode.

@@ -14,9 +14,8 @@ from data.assignments import parse_value, split_setting, split_sweep
 from data.documents import convert
 from data.errors import InputError, nearest
 from replay.zelda.games import Game
-from replay.zelda.scenario import Scenario
+from replay.zelda.tasks.scenario import Scenario
 from rewards import Scheme, TermFile
-from training.observation import OBSERVATION_VERSION
 from training.runs.folder import SETTINGS, Run, find_runs
 from training.runs.job import Job
 from training.runs.settings import PPOSettings, RunSettings
@@ -59,7 +58,10 @@ def plan_run(
         seed=0,
         steps=steps,
         minutes=minutes,
-        observation_version=OBSERVATION_VERSION,
+        guidance="hints",
+        observation=("link", "distance", "crowd", "room", "objective", "guided-ways", "enemies", "shots", "drop"),
+        actions=tuple(range(16)),
+        term_hashes=chosen.term_hashes,
         ppo=convert(ppo, PPOSettings, "--set"),
         scheme=chosen.to_plain(),
         scenario=scenario.as_data(),

@@ -5,9 +5,12 @@ from typing import Annotated, Any, Final
 import msgspec
 from msgspec import Meta
 
-FORMAT_VERSION: Final = 1
+from data.rows import Guidance
+
+FORMAT_VERSION: Final = 2
 DEFAULT_SCHEME: Final = "hybrid"
 DEFAULT_MINUTES: Final = 3.0
+UNKNOWN_HASH: Final = "unknown"
 MOST_ROLLOUT_STEPS: Final = 2**20  # about 5 GB of observations and RAM
 
 Share = Annotated[float, Meta(ge=0, le=1)]
@@ -18,8 +21,8 @@ Width = Annotated[int, Meta(ge=1, le=4096)]
 class PPOSettings(msgspec.Struct, frozen=True, kw_only=True):
     """The discount γ is not here but in the scheme, whose shaping must use the same one."""
 
-    consoles: Width = 128
-    rollout: Width = 32  # steps of each console between updates
+    num_envs: Width = msgspec.field(default=128, name="consoles")
+    rollout: Width = 32  # steps of each environment between updates
     epochs: Annotated[int, Meta(ge=1, le=100)] = 2
     minibatch: Annotated[int, Meta(ge=1)] = 512
     learning_rate: Weight = 2e-3
@@ -27,15 +30,22 @@ class PPOSettings(msgspec.Struct, frozen=True, kw_only=True):
     entropy: Weight = 0.01
     entropy_anneal: Share = 0.9  # the same, for the entropy bonus
     clip: Share = 0.2
-    smoothing: Share = msgspec.field(default=0.95, name="lambda")
+    gae_lambda: Share = msgspec.field(default=0.95, name="lambda")
     value_weight: Weight = 0.5
     gradient_limit: Annotated[float, Meta(gt=0)] = 0.5
     hidden: Annotated[tuple[Width, ...], Meta(max_length=4)] = (128, 128)
     curriculum: Annotated[float, Meta(ge=0, le=0.95)] = 0.5  # the share of episodes that start from a snapshot
 
     def __post_init__(self) -> None:
-        if self.consoles * self.rollout > MOST_ROLLOUT_STEPS:
+        if self.num_envs * self.rollout > MOST_ROLLOUT_STEPS:
             raise ValueError(f"consoles x rollout may be at most {MOST_ROLLOUT_STEPS:,}")
+
+
+class Weights(msgspec.Struct, frozen=True):
+    """Those of another run, which this one started from."""
+
+    path: str
+    sha256: str
 
 
 class RunSettings(msgspec.Struct, frozen=True, kw_only=True):
@@ -48,7 +58,11 @@ class RunSettings(msgspec.Struct, frozen=True, kw_only=True):
     seed: Annotated[int, Meta(ge=0)]
     steps: Annotated[int, Meta(ge=1)] | None  # the run's length is one of these two
     minutes: Annotated[float, Meta(gt=0)] | None
-    observation_version: int
+    guidance: Guidance
+    observation: tuple[str, ...]  # the groups of features that the network takes, in order
+    actions: tuple[Annotated[int, Meta(ge=0, le=127)], ...]  # those that it gives a logit for
+    term_hashes: dict[str, str]  # of the file behind each of the user's own terms; UNKNOWN_HASH if none was kept
+    started_from: Weights | None = None
     ppo: PPOSettings
     scheme: dict[str, Any]  # whole, so that no later edit to a file changes the run
     scenario: dict[str, Any]

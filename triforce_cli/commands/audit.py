@@ -15,7 +15,7 @@ from triforce_cli.tables import counted, figure, new_table
 from triforce_cli.terminal import notice, notices, print_json, results
 
 if TYPE_CHECKING:
-    from rewards.audit import Audit
+    from rewards.analysis.audit import Audit
 
 FOUND_SOMETHING = 1
 
@@ -31,7 +31,7 @@ def audit(
 ) -> None:
     """Find a scheme's exploits in recorded play. Exits with 1 if there are any."""
     from data.reader import find_traces
-    from rewards import audit as auditing
+    from rewards.analysis import audit as auditing
 
     ignore = ignore or []
     for kind in ignore:

@@ -44,8 +44,8 @@ def export(
     """Write an episode as a GIF, MP4 or .bk2, or scored steps as CSV or a Minari data set."""
     from data.files import new_file
     from data.reader import find_traces
-    from rewards.datasets import write_csv, write_minari
-    from rewards.tables import stream_steps
+    from rewards.export.datasets import write_csv, write_minari
+    from rewards.export.tables import stream_steps
     from triforce_cli.inspector.episode import ScoredEpisode, only_trace
 
     kind = _choose_format(out, minari, episode, steps)

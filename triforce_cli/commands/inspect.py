@@ -70,7 +70,7 @@ def inspect(
 
 def _list_episodes(traces: "list[Trace]", schemes: "list[Scheme]", as_json: bool) -> None:
     from data.format import ENDING_NAMES
-    from rewards.statistics import rescore
+    from rewards.analysis.rescoring import rescore
     from triforce_cli.tables import figure, print_listing
 
     listed = []

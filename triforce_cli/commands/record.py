@@ -8,13 +8,14 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from data.errors import InputError, nearest
+from replay.console.engines import choose_engine
 from triforce_cli.options import DEFAULT_SCHEME, EngineOption, JsonOption, RomOption, TermsOption, WorkersOption
 from triforce_cli.sources import chosen_schemes
 from triforce_cli.tables import counted
 from triforce_cli.terminal import notice, notices, print_json, results
 
 if TYPE_CHECKING:
-    from replay.policies import Policy
+    from replay.env.policies import Policy
 
 DEFAULT_EPISODES = 100
 POLICIES = ("guide", "random", "human", "pretrained")
@@ -43,10 +44,10 @@ def record(
     from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeRemainingColumn
 
     from data.writer import TraceWriter
-    from replay.players import trace_info
-    from replay.recording import play
+    from replay.env.recording import play
+    from replay.env.shard import trace_info
     from replay.zelda.games import load_game
-    from replay.zelda.scenario import load_scenario
+    from replay.zelda.tasks.scenario import load_scenario
     from triforce_cli.keeping import keep
 
     if steps and episodes:
@@ -59,7 +60,7 @@ def record(
     episodes = episodes or (None if steps or is_human else DEFAULT_EPISODES)
     seed = secrets.randbelow(10**9) if seed is None else seed
     game = load_game(rom)
-    engine = game.choose_engine("retro" if is_human and engine == "auto" else engine)
+    engine = choose_engine("retro" if is_human and engine == "auto" else engine, game.verified)
     chosen = load_scenario(scenario, game)
     policy_name = Path(policy).resolve().name
     if is_human:
@@ -98,7 +99,7 @@ def record(
 
 
 def _load_policy(name: str, mistakes: float) -> "Policy":
-    from replay.policies import guide, random_policy
+    from replay.env.policies import guide, random_policy
 
     if not 0 <= mistakes <= 1:
         raise InputError(f"--mistakes is {mistakes}. Give a share from 0 to 1.")

@@ -1,13 +1,12 @@
 """`triforce report`: what each scheme really pays, and how runs compare."""
 
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from data.errors import InputError
 from triforce_cli.options import ForceOption, JsonOption, SchemesOption, SetOption, TermsOption, WorkersOption
 from triforce_cli.sources import chosen_schemes, find_traces_and_runs, scheme_of_run
 from triforce_cli.terminal import notice, notices, print_json
@@ -36,10 +35,7 @@ def report(
     from data.files import new_file
     from training.report import make_report
 
-    own = []
-    with suppress(InputError):  # without --terms, a run that had its own is still worth a report
-        own = scheme_of_run(sources or [], terms or [])
-    schemes = chosen_schemes(scheme or own or DEFAULT_SCHEMES, sets, terms)
+    schemes = chosen_schemes(scheme or scheme_of_run(sources or [], terms or []) or DEFAULT_SCHEMES, sets, terms)
     traces, runs = find_traces_and_runs(sources or [])
     with ExitStack() as stack:
         page = stack.enter_context(new_file(html, overwrite=force)) if html else None

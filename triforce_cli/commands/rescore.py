@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from data.reader import Trace
     from replay.transitions import Transitions
     from rewards import Scheme, Scores
-    from rewards.statistics import Watcher
+    from rewards.analysis.rescoring import Watcher
 
 
 def rescore(
@@ -44,8 +44,9 @@ def rescore(
     """Score traces under reward schemes: flat, or a run's own, unless you name others."""
     from data.assignments import parse_value, split_sweep
     from data.reader import find_traces
-    from rewards import statistics, variants
-    from rewards.summary import summarise
+    from rewards.analysis import rescoring
+    from rewards.analysis.summary import summarise
+    from rewards.schemes import variants
     from triforce_cli.rescore_tables import print_summary
 
     names = scheme or scheme_of_run(traces or [], terms or []) or [DEFAULT_SCHEME]
@@ -58,7 +59,7 @@ def rescore(
     with _watching(found, schemes, per_step, force) as watcher:
         everything = [*schemes, *(variant.scheme for variant in swept + ablated)]
         # One worker keeps the steps in order.
-        results = statistics.rescore(found, everything, workers=1 if per_step else workers, watcher=watcher)
+        results = rescoring.rescore(found, everything, workers=1 if per_step else workers, watcher=watcher)
     if per_step:
         notice(f"Wrote each step's terms to {per_step}.")
 
@@ -79,7 +80,7 @@ def _watching(
     """Shows progress, and writes the table of steps if one was asked for."""
     from rich.progress import Progress
 
-    from rewards.tables import step_writer
+    from rewards.export.tables import step_writer
 
     with ExitStack() as stack:
         write = stack.enter_context(step_writer(per_step, schemes, traces, overwrite=force)) if per_step else None

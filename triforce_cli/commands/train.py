@@ -9,6 +9,7 @@ import typer
 
 from data.errors import InputError
 from data.extras import import_extra
+from replay.console.engines import choose_engine
 from triforce_cli.options import EngineOption, JsonOption, RomOption, SchemesOption, TermsOption, WorkersOption
 from triforce_cli.terminal import notice, print_json, results
 
@@ -41,7 +42,7 @@ def train(
     """Train an agent with PPO, or compare schemes by training several."""
     from replay.cores import available_cores
     from replay.zelda.games import load_game
-    from replay.zelda.scenario import DEFAULT_SCENARIO, load_scenario
+    from replay.zelda.tasks.scenario import DEFAULT_SCENARIO, load_scenario
     from rewards import TermFile, load_schemes
     from training.runs import plan
     from training.runs.job import Job
@@ -54,7 +55,7 @@ def train(
     if resume and (scheme or scenario or seed is not None or seeds or sets or sweep or out):
         raise InputError("--resume keeps a run's settings and folder. With it, only --steps or --minutes can change.")
     game = load_game(rom)
-    engine, term_files = game.choose_engine(engine), tuple(map(TermFile.read, terms or []))
+    engine, term_files = choose_engine(engine, game.verified), tuple(map(TermFile.read, terms or []))
     if ray:  # before any folder is made
         import_extra("ray", extra="ray", purpose="--ray")
     elif device == "cuda":
@@ -140,7 +141,8 @@ def _train_grid(jobs: "list[Job]", cores: int, ray: str | None) -> None:
 
 def _summarise(folder: Path, runs: "list[Run]", is_grid: bool, as_json: bool) -> None:
     from training.runs.job import Standing
-    from triforce_cli.report.runs import percent, print_comparisons
+    from triforce_cli.report.runs import print_comparisons
+    from triforce_cli.tables import percent
 
     standings = {str(run.folder): Standing.of(run, run.metrics()) for run in runs}
     steps, seconds = (sum(getattr(each, name) for each in standings.values()) for name in ("steps", "seconds"))

@@ -8,12 +8,13 @@ import numpy as np
 from data.errors import InputError, nearest
 from data.format import ENDING_NAMES
 from data.reader import Trace
-from replay.scene import action_name, objective_name, place_name
 from replay.transitions import Tracker, Transitions, read_transitions
-from replay.zelda.state import ITEMS, place
+from replay.transitions.scene import objective_name
+from replay.zelda.actions import action_name
+from replay.zelda.ram.state import ITEMS, place, place_name
 from rewards import Scheme, Scores
-from rewards.receipts import Receipt, Receipts
-from rewards.scores import Indices
+from rewards.scoring.receipts import Receipt, Receipts
+from rewards.scoring.scores import Indices
 
 EVENTS = ("damage", "pickup", "room", "disagreement")
 _NO_RECEIPT = Receipt(0.0, {}, {}, 0.0)

@@ -7,7 +7,7 @@ from rich.table import Table
 from rich.text import Text
 
 from data.rows import GRID_COLUMNS, GRID_ROWS
-from replay.scene import Scene, read_scene
+from replay.transitions.scene import Scene, read_scene
 from triforce_cli.inspector.episode import ScoredEpisode
 from triforce_cli.tables import new_table
 from triforce_cli.terminal import printable

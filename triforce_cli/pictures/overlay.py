@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFont
 
 from data.errors import InputError
-from rewards.receipts import Receipt
+from rewards.scoring.receipts import Receipt
 
 Pixels = NDArray[np.uint8]
 

@@ -10,7 +10,7 @@ from PIL import GifImagePlugin, Image
 
 from data.extras import import_extra
 from replay.movies.reenactment import Reenactment
-from rewards.receipts import Receipts
+from rewards.scoring.receipts import Receipts
 from triforce_cli.pictures.overlay import SIZE, Overlay, Pixels
 
 FRAME_RATE = 60

@@ -14,12 +14,12 @@ from data.format import ENDING_NAMES
 from data.rows import Rows
 from replay.console.engine import Button
 from replay.movies.live import play_live
-from replay.scene import objective_name
 from replay.transitions import Tracker
+from replay.transitions.scene import objective_name
 from replay.zelda.games import Game
-from replay.zelda.scenario import Scenario
+from replay.zelda.tasks.scenario import Scenario
 from rewards import Scheme
-from rewards.receipts import Receipts
+from rewards.scoring.receipts import Receipts
 from triforce_cli.pictures.overlay import SIZE, Overlay, Pixels
 from triforce_cli.terminal import notice
 

@@ -8,7 +8,8 @@ from matplotlib.figure import Figure
 
 from training.report import Report
 from triforce_cli.report import plots, tables
-from triforce_cli.report.runs import percent, short_count
+from triforce_cli.report.runs import short_count
+from triforce_cli.tables import percent
 
 
 def render_page(report: Report) -> str:

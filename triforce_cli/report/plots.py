@@ -9,8 +9,8 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, PercentFormatter
 
 from data.rows import GRID_COLUMNS, GRID_ROWS
-from replay.scene import place_name
-from rewards.pictures import RoomRewards, Timeline
+from replay.zelda.ram.state import place_name
+from rewards.analysis.pictures import RoomRewards, Timeline
 from training.runs.comparison import Variant
 
 matplotlib.rcParams.update({"text.parse_math": False, "axes.spines.top": False, "axes.spines.right": False})

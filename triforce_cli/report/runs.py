@@ -11,7 +11,7 @@ from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
-from triforce_cli.tables import figure, new_table
+from triforce_cli.tables import figure, new_table, percent
 from triforce_cli.terminal import results
 
 if TYPE_CHECKING:
@@ -29,10 +29,6 @@ def print_comparisons(comparisons: "list[Comparison]") -> None:
         results.rule(Text(f"Runs of {comparison.scenario} ({comparison.game})"))
         for section in _sections(comparison):
             results.print(Group(*section, ""))
-
-
-def percent(share: float | None) -> str:
-    return "-" if share is None else f"{share:z.0%}"
 
 
 def short_count(count: float) -> str:

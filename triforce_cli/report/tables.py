@@ -6,8 +6,8 @@ from typing import Any
 from rich.table import Table
 from rich.text import Text
 
-from rewards.findings import STUDIES
-from rewards.findings.interference import FOOTNOTE, Outcome
+from rewards.analysis.findings import STUDIES
+from rewards.analysis.findings.interference import FOOTNOTE, Payout
 from training.report import Report
 from triforce_cli.report.runs import print_comparisons
 from triforce_cli.tables import counted, figure, new_table
@@ -48,7 +48,7 @@ def distinct_results(finding: dict[str, Any]) -> Iterator[tuple[str, dict[str, A
         yield label, finding["schemes"][schemes[0]]
 
 
-def outcome_text(outcome: Outcome) -> str:
+def outcome_text(outcome: Payout) -> str:
     return f"({outcome.raw:+z.2f}) " * (outcome.raw != outcome.reward) + f"{outcome.reward:+z.2f}"
 
 
@@ -76,7 +76,7 @@ def _catalogue(catalogue: dict[str, dict[str, Any]]) -> Table:
     return table
 
 
-def _interference(situations: dict[str, dict[str, Outcome]], schemes: list[str]) -> Table:
+def _interference(situations: dict[str, dict[str, Payout]], schemes: list[str]) -> Table:
     table = new_table("Interference", ["situation"], schemes, INTERFERENCE_CAPTION)
     for situation, outcomes in situations.items():
         table.add_row(situation, *(outcome_text(outcomes[scheme]) for scheme in schemes))

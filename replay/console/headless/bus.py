@@ -3,7 +3,7 @@
 from replay.console.engine import CARTRIDGE_RAM
 from replay.console.headless.faults import Fault
 from replay.console.headless.routines import Cartridge, Console, Cpu, call, inlined, registers
-from replay.console.headless.state import ROM, Outcome
+from replay.console.headless.state import ROM, Flow
 
 CHIPS, TONES, SAMPLES, PAD = 0x2000, 0x4000, 0x4010, 0x4016
 OPEN_BUS = 0x40
@@ -51,7 +51,7 @@ def touch(cpu: Cpu, console: Console, cartridge: Cartridge, address: int, value:
         change = console.deadline - console.clock - cpu.budget
         cpu.budget += change
         cpu.budget_before += change
-        cpu.outcome = Outcome.ELSEWHERE.value
+        cpu.flow = Flow.ELSEWHERE.value
     return answer & 0xFF
 
 
@@ -79,7 +79,7 @@ def write(cpu: Cpu, console: Console, cartridge: Cartridge, address: int, value:
     elif CARTRIDGE_RAM <= address < ROM:
         console.cartridge_ram[address - CARTRIDGE_RAM] = value
         if cpu.pc < ROM and (address ^ cpu.pc) < 0x200:  # translated code may just have changed itself
-            cpu.outcome = Outcome.ELSEWHERE.value
+            cpu.flow = Flow.ELSEWHERE.value
     elif address >= ROM and value < 0x80 and console.shifted < 4:
         # The mapper collects a register's five bits one write at a time, and acts on the last.
         console.shift |= (value & 1) << console.shifted

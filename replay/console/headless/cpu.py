@@ -5,7 +5,7 @@ from replay.console.headless.bus import CHIPS, MODIFY, STRAY_READ, fail, is_chip
 from replay.console.headless.faults import Fault
 from replay.console.headless.opcodes import Mode, Op
 from replay.console.headless.routines import Cartridge, Console, Cpu, inlined, registers
-from replay.console.headless.state import CYCLE, ROM, Outcome
+from replay.console.headless.state import CYCLE, ROM, Flow
 
 IRQ_MASK, DECIMAL, BREAK, ALWAYS_SET = 0x04, 0x08, 0x10, 0x20
 NMI_VECTOR, RESET_VECTOR, BREAK_VECTOR = 0xFFFA, 0xFFFC, 0xFFFE
@@ -47,7 +47,7 @@ def stop(cpu: Cpu, console: Console) -> None:
     """Bring the deadline forward to now."""
     console.deadline -= cpu.budget
     cpu.budget = 0
-    cpu.outcome = Outcome.ELSEWHERE.value
+    cpu.flow = Flow.ELSEWHERE.value
 
 
 @inlined
@@ -152,7 +152,7 @@ def branch(cpu: Cpu, console: Console, op: int, offset: int) -> None:
         target = cpu.pc + (offset ^ 0x80) - 0x80 & 0xFFFF
         spend(cpu, 1 if target >> 8 == cpu.pc >> 8 else 2)
         cpu.pc = target
-        cpu.outcome = Outcome.BRANCHED.value
+        cpu.flow = Flow.BRANCHED.value
 
 
 @inlined
@@ -166,7 +166,7 @@ def pull_flags(cpu: Cpu, console: Console) -> None:
 
 @inlined
 def jump(cpu: Cpu, console: Console, cartridge: Cartridge, op: int, mode: int, target: int) -> None:
-    cpu.outcome = Outcome.ELSEWHERE.value
+    cpu.flow = Flow.ELSEWHERE.value
     if op == Op.JMP:
         if mode == Mode.ABSOLUTE and target == cpu.pc - 3 and cpu.budget > 0:
             # A jump to itself changes nothing but the clock, so make all the turns that start before the deadline.
@@ -226,8 +226,8 @@ def implied(cpu: Cpu, console: Console, op: int) -> None:
 def execute(
     cpu: Cpu, console: Console, cartridge: Cartridge, op: int, mode: int, cycles: int, operand: int, next_pc: int
 ) -> int:
-    """Run one instruction, and return its outcome."""
-    cpu.outcome = Outcome.NEXT.value
+    """Run one instruction, and return its flow."""
+    cpu.flow = Flow.NEXT.value
     cpu.budget_before, cpu.history_before = cpu.budget, cpu.history
     cpu.budget -= cycles * CYCLE
     cpu.history = cpu.history << 8 | cycles << 4
@@ -252,7 +252,7 @@ def execute(
         jump(cpu, console, cartridge, op, mode, address)
     else:
         implied(cpu, console, op)
-    return cpu.outcome
+    return cpu.flow
 
 
 @inlined
@@ -276,7 +276,7 @@ def reject(cpu: Cpu, console: Console, opcode: int) -> int:
     registers(console).pc = cpu.pc
     fail(console, Fault.OPCODE.value, opcode)
     stop(cpu, console)
-    return cpu.outcome
+    return cpu.flow
 
 
 @inlined

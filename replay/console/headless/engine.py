@@ -5,13 +5,13 @@ from typing import Any, Final
 import numpy as np
 from numpy.typing import NDArray
 
-from replay.compiled import compiled
+from data.compiled import compiled
 from replay.console.engine import MEMORY_SIZE
 from replay.console.headless.faults import unmodelled
 from replay.console.headless.program import program_for
 from replay.console.headless.routines import call
 from replay.console.headless.state import CONSOLE
-from replay.zelda.controller import MAX_FRAMES, PAD_SIZE, STEP_OVER, next_buttons
+from replay.pad import MAX_FRAMES, SCRATCH_SIZE, STEP_OVER, Controller
 
 _NO_ADDRESS: Final = -1
 
@@ -39,20 +39,21 @@ def _press(
 @compiled
 def _act(
     game: tuple[int, int],
+    controller: int,
+    scratch: NDArray[np.int32],
     memories: NDArray[np.uint8],
     actions: NDArray[np.int8],
     buttons: NDArray[np.uint8],
     frames: NDArray[np.int32],
 ) -> int:
     """Returns the number of frames, or -1 for a fault."""
-    pad = np.zeros(PAD_SIZE, np.int32)
     total = 0
     for console in range(len(actions)):
         if actions[console] >= 0:
             memory = memories[console]
             for frame in range(MAX_FRAMES + 1):
-                held = next_buttons(pad, actions[console], frame, memory)
-                if held == STEP_OVER:
+                held = call(controller, (scratch.ctypes.data, np.int64(actions[console]), frame, memory.ctypes.data))
+                if held == STEP_OVER or frame == MAX_FRAMES:
                     break
                 if not _run_frame(game, memory, held):
                     return -1
@@ -70,6 +71,7 @@ class HeadlessEngine:
         self._game = (int(self._program.cartridge["run_frame"][0]), self._program.cartridge.ctypes.data)
         self._consoles: Any = np.zeros(consoles, CONSOLE)
         self.memory = self._consoles.view(np.uint8).reshape(consoles, MEMORY_SIZE)
+        self._scratch = np.zeros(SCRATCH_SIZE, np.int32)
         self.press(0, np.zeros(1, np.uint8))  # stable-retro runs one frame as it loads a game
         self.memory[1:] = self.memory[0]
 
@@ -82,10 +84,12 @@ class HeadlessEngine:
             self._note(_press(self._game, memory, np.zeros(limit, np.uint8), int(address), int(value)))
         return bool(memory[address] == value)
 
-    def act(self, actions: NDArray[np.int8], buttons: NDArray[np.uint8], frames: NDArray[np.int32]) -> None:
+    def act(
+        self, controller: Controller, actions: NDArray[np.int8], buttons: NDArray[np.uint8], frames: NDArray[np.int32]
+    ) -> None:
         if len(actions) > min(len(self.memory), len(buttons), len(frames)) or buttons.shape[1] < MAX_FRAMES:
             raise ValueError(f"Each action needs a console, a count of frames, and room for {MAX_FRAMES} buttons.")
-        self._note(_act(self._game, self.memory, actions, buttons, frames))
+        self._note(_act(self._game, controller().address, self._scratch, self.memory, actions, buttons, frames))
 
     def snapshot(self, console: int) -> NDArray[np.uint8]:
         return self.memory[console].copy()

@@ -12,9 +12,9 @@ import numba
 import numpy as np
 from filelock import FileLock, Timeout
 
+from data.compiled import cache_folder, source_digest
 from data.errors import InputError
 from data.files import replace_file
-from replay.compiled import cache_folder, source_digest
 from replay.console.headless import building, translator
 from replay.console.headless.state import BANK_SIZE, BANK_STRIDE, CARTRIDGE, MOST_BANKS, ROM
 
@@ -54,7 +54,7 @@ def _load(path: Path) -> Any:
 @cache
 def _console() -> tuple[Path, Any]:
     """The folder for this source on this processor, and the interpreter's code."""
-    sources = [source_digest(Path(__file__).with_name(name)) for name in ("frames.py", "program.py")]
+    sources = source_digest([*Path(__file__).parent.glob("*.py"), Path(__file__).parents[1] / "engine.py"])
     host = [numba.__version__, llvm.llvm_version_info, llvm.get_host_cpu_name(), llvm.get_host_cpu_features().flatten()]
     folder = cache_folder(f"headless-{hashlib.sha1(repr([sources, host]).encode()).hexdigest()[:16]}")
     code = folder / "console.o"

@@ -16,7 +16,7 @@ BANK_STRIDE: Final = 2 * BANK_SIZE
 LOCATIONS: Final = ROM + MOST_BANKS * BANK_STRIDE
 
 
-class Outcome(IntEnum):
+class Flow(IntEnum):
     """Where an instruction leaves the processor."""
 
     NEXT = 0
@@ -36,7 +36,7 @@ REGISTERS: Final = [
     ("s", "u1"),
     ("history", "u2"),  # a byte for each of the last two instructions: its basic cycles, then any extra ones
 ]
-CPU: Final = np.dtype([*REGISTERS, ("outcome", "u1"), ("history_before", "u2"), ("budget_before", "i8")], align=True)
+CPU: Final = np.dtype([*REGISTERS, ("flow", "u1"), ("history_before", "u2"), ("budget_before", "i8")], align=True)
 
 _CHIPS: Final = [
     ("clock", "i8"),

@@ -20,7 +20,7 @@ from replay.console.headless.state import (
     REGISTERS,
     ROM,
     SAVED_REGISTERS,
-    Outcome,
+    Flow,
 )
 
 # Pieces overlap. Past the first size one stops where another starts, which keeps down the time to compile them.
@@ -50,7 +50,7 @@ class Instruction(NamedTuple):
 
     @property
     def successors(self) -> list[int]:
-        """Where it leads without jumping: for each outcome in turn."""
+        """Where it leads without jumping: for each flow in turn."""
         if self.opcode.mode == Mode.RELATIVE:
             return [self.following, self.following + int.from_bytes(self.code[1:], signed=True)]
         return [] if self.opcode.jumps else [self.following]
@@ -88,8 +88,8 @@ def library() -> str:
     return "".join(
         f"""
 define i64 @op{byte}({_MACHINE}, i64 %operand, i64 %next) alwaysinline nounwind {{
-  %outcome = call i64 @execute({_MACHINE}, i64 {operation}, i64 {mode:d}, i64 {cycles}, i64 %operand, i64 %next)
-  ret i64 %outcome
+  %flow = call i64 @execute({_MACHINE}, i64 {operation}, i64 {mode:d}, i64 {cycles}, i64 %operand, i64 %next)
+  ret i64 %flow
 }}"""
         for byte, (operation, mode, cycles) in OPCODES.items()
     )
@@ -99,8 +99,8 @@ def interpreter() -> str:
     """`resume` starts a console's processor, and `interpret` runs it up to the next jump or the deadline."""
     cases = "\n".join(
         f"""op{byte}:
-{_execute(f"%outcome{byte}", byte, "%word" if opcode.length == 3 else "%byte", f"%plus{opcode.length}")}
-  %stays{byte} = icmp eq i64 %outcome{byte}, {Outcome.NEXT:d}
+{_execute(f"%flow{byte}", byte, "%word" if opcode.length == 3 else "%byte", f"%plus{opcode.length}")}
+  %stays{byte} = icmp eq i64 %flow{byte}, {Flow.NEXT:d}
   br i1 %stays{byte}, label %loop, label %{"branched" if opcode.mode == Mode.RELATIVE else "leave"}"""
         for byte, opcode in OPCODES.items()
     )
@@ -224,13 +224,13 @@ def translation(entry: int, seen: NDArray[np.uint32], is_entry: NDArray[np.bool_
     checks = {start}
     for address, instruction in instructions.items():
         body += f"\nrun{address}:\n"
-        body += _execute(f"%outcome{address}", instruction.code[0], instruction.operand, instruction.following)
+        body += _execute(f"%flow{address}", instruction.code[0], instruction.operand, instruction.following)
         cases = ""
-        for outcome, successor in enumerate(instruction.successors):
+        for flow, successor in enumerate(instruction.successors):
             if successor in instructions:
-                cases += f" i64 {outcome}, label %{'run' if successor > address else 'check'}{successor}"
+                cases += f" i64 {flow}, label %{'run' if successor > address else 'check'}{successor}"
                 checks |= {successor} if successor <= address else set()
-        body += f"\n  switch i64 %outcome{address}, label %leave{address} [{cases}]"
+        body += f"\n  switch i64 %flow{address}, label %leave{address} [{cases}]"
         body += f"\nleave{address}:{_leave(f'leave{address}')}"
     # Only the interpreter stops at a deadline, so it takes over wherever one might come before the next check.
     for address in sorted(checks):

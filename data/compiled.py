@@ -1,0 +1,126 @@
+"""Compiles hot loops with numba, and keeps the machine code in the user's cache folder."""
+
+import hashlib
+import logging
+import sys
+from collections.abc import Callable, Iterable
+from functools import cache
+from pathlib import Path
+from tempfile import TemporaryFile
+from types import ModuleType
+from typing import Any, TypeVar, cast
+
+import numba
+import numpy as np
+from numba.core import caching, event
+from numpy.typing import NDArray
+from platformdirs import user_cache_path
+
+from data.errors import InputError
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+_PACKAGES = ("data.", "replay.", "rewards.", "training.")
+
+
+@cache
+def cache_folder(name: str) -> Path:
+    folder = user_cache_path("triforce") / name
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        TemporaryFile(dir=folder).close()
+    except OSError as error:
+        raise InputError(
+            f"Cannot keep compiled code in {folder.parent}: {error.strerror}. "
+            "Set XDG_CACHE_HOME to a folder that you can write to."
+        ) from None
+    return folder
+
+
+def source_digest(files: Iterable[Path]) -> str:
+    return hashlib.sha1(b"".join(sorted(map(_file_digest, files)))).hexdigest()[:16]
+
+
+@cache
+def _file_digest(file: Path) -> bytes:
+    return hashlib.sha1(file.read_bytes()).digest()
+
+
+@cache
+def _imports(name: str) -> set[str]:
+    """The modules of ours that one names in its code, or holds. A package's own file holds no compiled code."""
+    module: Any = sys.modules[name]
+    named = module.__loader__.get_code(name).co_names
+    held = [value.__name__ for value in vars(module).values() if isinstance(value, ModuleType)]
+    ours = {each for each in (*named, *held) if each.startswith(_PACKAGES) and each in sys.modules}
+    return {each for each in ours if not hasattr(sys.modules[each], "__path__")}
+
+
+@cache
+def _folder_for(module: str) -> Path:
+    modules = [module]
+    for name in modules:
+        modules.extend(_imports(name) - {*modules})
+    return cache_folder(source_digest(Path(str(sys.modules[name].__file__)) for name in modules))
+
+
+class Locator(caching.UserProvidedCacheLocator):
+    """numba's own notice only edits to a function's file. This gives each version of its imports a folder too."""
+
+    def __init__(self, function: Any, file: str) -> None:
+        super().__init__(function, file)
+        self._folder = _folder_for(function.__module__)
+
+    @classmethod
+    def from_function(cls, function: Any, file: str) -> "Locator":
+        return cls(function, file)
+
+    def get_cache_path(self) -> str:
+        return str(self._folder)
+
+    def get_source_stamp(self) -> Any:
+        return self._folder.name
+
+
+def _cached(decorator: Callable[[Any], Any], function: Callable[..., Any]) -> Any:
+    config: Any = numba.config
+    # Only meanwhile, so that a user's own compiled functions stay where numba puts them.
+    usual, config.CACHE_LOCATOR_CLASSES = config.CACHE_LOCATOR_CLASSES, f"{__name__}.Locator"
+    try:
+        return decorator(function)
+    finally:
+        config.CACHE_LOCATOR_CLASSES = usual
+
+
+def compiled(function: Function) -> Function:
+    """Compile a function on first use. It runs without the GIL, so threads use all cores."""
+    options: dict[str, Any] = {"cache": True, "nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+    return cast(Function, _cached(numba.njit(**options), function))
+
+
+def callback(function: Callable[..., Any], signature: str) -> Any:
+    """Compile a function now, for other machine code to call at its `address`, and Python through its `ctypes`."""
+    return _cached(numba.cfunc(signature, cache=True, error_model="numpy"), function)
+
+
+@compiled
+def copy_bytes(source: NDArray[np.uint8], target: NDArray[np.uint8], size: int) -> None:
+    for index in range(size):  # numba's slice assignment is slower to compile and to run
+        target[index] = source[index]
+
+
+class _Announcer(event.Listener):
+    """Explains the pause, the first time that something of ours is not in the cache."""
+
+    announced = False
+
+    def on_start(self, compiling: event.Event) -> None:
+        if not self.announced and compiling.data["dispatcher"].py_func.__module__.startswith(_PACKAGES):
+            self.announced = True
+            logging.getLogger("triforce").info("Compiling. This takes up to a minute, and is kept for next time.")
+
+    def on_end(self, compiling: event.Event) -> None:
+        pass
+
+
+event.register("numba:compile", _Announcer())

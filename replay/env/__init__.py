@@ -1,0 +1,1 @@
+"""The one batched environment, and recording from it."""

@@ -1,0 +1,167 @@
+"""What a step's two snapshots tell about the fight: who was hurt, by what, and who is close."""
+
+import math
+from typing import Final
+
+from data.compiled import compiled
+from replay.zelda.actions import Kind
+from replay.zelda.events.facts import Step, Weapon
+from replay.zelda.ram import addresses as at
+from replay.zelda.ram.geometry import ahead_and_aside, facing, is_within, offset, tile
+from replay.zelda.ram.state import (
+    BEAM_BURSTING,
+    BEAM_FLYING,
+    Ram,
+    Type,
+    beam_ready,
+    byte,
+    is_active,
+    is_drop,
+    is_dying,
+    is_enemy,
+    is_projectile,
+)
+
+_FIRST: Final = at.FIRST_OBJECT_SLOT
+_END: Final = at.LAST_OBJECT_SLOT + 1
+
+_BOMB_FUSE: Final = 0x12
+_BOMB_BLAST: Final = 0x13
+_BOMB_SMOKE: Final = 0x14
+_BOMB_DAMAGE: Final = 4
+
+# In pixels, with room for what an enemy moves within a step.
+_BLAST_REACH: Final = 32
+_BURST_REACH: Final = 16
+_BLADE_REACH: Final = 28
+_BLADE_WIDTH: Final = 16
+_SHIELD_REACH: Final = 32
+_WALLMASTER_REACH: Final = 30
+
+
+@compiled
+def _tiles_exposed(ram: Ram, slot: int) -> int:
+    """A bit for each of Link's four tiles that lies beside this enemy."""
+    link_x, link_y = tile(ram, 0)
+    x, y = tile(ram, slot)
+    x, y = link_x - x, link_y - y
+    far = 2 if ram[at.TYPE + slot] == Type.AQUAMENTUS else 1
+    row = (-1 <= x <= far) + 2 * (-1 <= x + 1 <= far)
+    return row * (-1 <= y <= far) + 4 * row * (-1 <= y + 1 <= far)
+
+
+@compiled
+def _count_tiles(bits: int) -> int:
+    return (bits & 1) + (bits >> 1 & 1) + (bits >> 2 & 1) + (bits >> 3)
+
+
+@compiled
+def _presence(ram: Ram, slot: int) -> int:
+    """Each stage of an enemy's life counts in bits of its own: appearing, alive, dying, and what it drops."""
+    if not is_enemy(ram, slot):
+        return is_drop(ram, slot) << 20
+    if is_dying(ram, slot):
+        return 1 << 16
+    return 1 << 12 if ram[at.UNPLACED + slot] else 1 + (byte(ram, at.HIT_POINTS + slot) >> 4)
+
+
+@compiled
+def observe_enemies(before: Ram, after: Ram, step: Step) -> None:
+    heading = facing(after)
+    nearest = nearest_ahead = math.inf
+    exposed_before = exposed = active_change = 0
+    for slot in range(_FIRST, _END):
+        if before[at.TYPE + slot] | after[at.TYPE + slot] == 0:
+            continue
+        step.enemies_before += is_enemy(before, slot)
+        step.enemies += is_enemy(after, slot)
+        step.population_before += _presence(before, slot)
+        step.population += _presence(after, slot)
+        step.wallmasters |= after[at.TYPE + slot] == Type.WALLMASTER
+        was_active = is_active(before, slot)
+        if was_active:
+            active_change -= 1
+            exposed_before |= _tiles_exposed(before, slot)
+        if is_active(after, slot):
+            active_change += 1
+            if was_active:
+                exposed |= _tiles_exposed(after, slot)
+            x, y = offset(after, slot)
+            ahead, aside = ahead_and_aside(after, slot, heading)
+            nearest = min(nearest, x * x + y * y)
+            if ahead > aside:
+                nearest_ahead = min(nearest_ahead, x * x + y * y)
+    step.nearest_enemy, step.nearest_ahead = math.sqrt(nearest), math.sqrt(nearest_ahead)
+    step.exposure_change = _count_tiles(exposed) - _count_tiles(exposed_before)
+    step.same_enemies = active_change == 0
+    step.beam_ready = beam_ready(before)
+
+    step.blocking = (after[at.SOUND_EFFECT] & 1) != 0
+    if step.blocking and (before[at.SOUND_EFFECT] & 1) == 0:
+        # An enemy that parries makes the same sound. A blocked fireball has gone, so look before the step too.
+        for slot in range(_FIRST, _END):
+            step.blocked |= is_projectile(after, slot) and is_within(_SHIELD_REACH, after, slot, after, 0)
+            step.blocked |= is_projectile(before, slot) and is_within(_SHIELD_REACH, before, slot, after, 0)
+
+
+@compiled
+def _hit_points(ram: Ram, slot: int) -> int:
+    """Until an enemy is placed, its slot holds another's."""
+    return 0 if ram[at.UNPLACED + slot] else byte(ram, at.HIT_POINTS + slot) >> 4
+
+
+@compiled
+def _weapon(before: Ram, after: Ram, slot: int, step: Step) -> int:
+    """The weapon slots tell what could have hurt this enemy, and its position and wound which of those did."""
+    ahead, aside = ahead_and_aside(before, slot, step.direction)
+    by_blade = step.kind == Kind.SWORD and -4 <= ahead <= _BLADE_REACH and aside <= _BLADE_WIDTH
+    had = _hit_points(before, slot)
+    wound = had - (byte(after, at.HIT_POINTS + slot) >> 4)  # an overkill leaves none
+    if wound == _BOMB_DAMAGE or (wound <= 0 and (had > 0 or not by_blade)):
+        for bomb in (at.FIRST_BOMB_SLOT, at.SECOND_BOMB_SLOT):
+            was, now = before[at.STATE + bomb], after[at.STATE + bomb]
+            blast = was == _BOMB_BLAST or now == _BOMB_BLAST or (was == _BOMB_FUSE and now == _BOMB_SMOKE)
+            if blast and is_within(_BLAST_REACH, before, slot, after, bomb):
+                return Weapon.BOMB.value
+    was, now = before[at.STATE + at.BEAM_SLOT], after[at.STATE + at.BEAM_SLOT]
+    if was == BEAM_FLYING and now != BEAM_FLYING:  # it may have burst on a wall while the blade hit
+        burst_on_it = not by_blade or is_within(_BURST_REACH, before, slot, after, at.BEAM_SLOT)
+        return Weapon.BEAM.value if burst_on_it else Weapon.SWORD.value
+    # A beam that bursts within the swing that fired it takes the credit from the blade.
+    return Weapon.BEAM.value if step.beam_ready and now == BEAM_BURSTING else Weapon.SWORD.value
+
+
+@compiled
+def observe_hits(before: Ram, after: Ram, step: Step) -> None:
+    """Both snapshots must be of one room."""
+    # In a long step an enemy can die and be gone. The room's count of kills tells that from one that merely vanished.
+    unseen_kills = byte(after, at.ROOM_KILLS) - byte(before, at.ROOM_KILLS)
+    if unseen_kills > 0:
+        for slot in range(_FIRST, _END):
+            unseen_kills -= is_enemy(before, slot) and is_dying(before, slot) and not is_dying(after, slot)
+    for slot in range(_FIRST, _END):
+        if not is_enemy(before, slot) or is_dying(before, slot):
+            continue
+        was, now = before[at.TYPE + slot], after[at.TYPE + slot]
+        had = _hit_points(before, slot)
+        removed = 0
+        if now == was:
+            killed = is_dying(after, slot)
+            removed = had - (byte(after, at.HIT_POINTS + slot) >> 4)
+        elif now == Type.DEAD_SEGMENT:
+            killed = True
+        else:
+            killed = now == Type.DROP or (now == 0 and unseen_kills > 0 and was != Type.ZORA and was != Type.ZOL)
+            unseen_kills -= killed
+            if was == Type.ZOL and before[at.STATE + slot] == 0:  # it was whole, and has split
+                removed = 1
+        if killed:
+            removed = max(had, 1)  # Keese and Gels have no hit points
+        if removed > 0:
+            weapon = _weapon(before, after, slot, step)
+            step.hit = True
+            step.hits[weapon] += 1
+            step.hit_points[weapon] += removed
+            step.kills[weapon] += killed
+            x, y = offset(after, slot)
+            step.hit_near_wallmaster |= was == Type.WALLMASTER and x * x + y * y < _WALLMASTER_REACH**2

@@ -1,0 +1,1 @@
+"""Scenarios, their routes, the referee of an episode, and a scripted player."""

@@ -1,0 +1,219 @@
+"""After each step: how far along the route Link is, what he should do next, and whether the episode is over."""
+
+from typing import Any, Final, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from data.compiled import compiled, copy_bytes
+from data.rows import NO_DISTANCE, Ending
+from replay.zelda.actions import ACTION_COUNT, DIRECTION_BITS, Kind, Objective, action_of, kind_of
+from replay.zelda.ram import addresses as at
+from replay.zelda.ram.inventory import can_bomb, can_strike, can_use_item
+from replay.zelda.ram.modes import Mode
+from replay.zelda.ram.state import CAVE_BIT, LEVEL_SHIFT, Ram, byte, health, item_value, place
+from replay.zelda.ram.threats import MOTION_SIZE, track_motion
+from replay.zelda.tasks.route import UNSET, Route, feasible, room_index, task_done, way_back
+from replay.zelda.world.rooms import (
+    ANY_LANE,
+    GRID_SIZE,
+    OPENING,
+    STAIRS,
+    TILE_COUNT,
+    doorstep,
+    has_key,
+    is_locked,
+    link_point,
+    mark_opening,
+    neighbour,
+    read_doors,
+    read_walk_mask,
+)
+from replay.zelda.world.wavefront import fill_wavefront
+
+STATUS: Final = np.dtype(
+    [
+        ("episode", "i8"),
+        ("origin", "i8"),  # the episode whose start this one has
+        ("luck", "u8"),  # the episode's own seed
+        ("layout", "i8"),  # all but the tiles that the walk mask was made from
+        ("step", "i4"),
+        ("idle_steps", "i4"),  # since an objective was finished
+        ("damage", "i4"),
+        ("health", "i4"),
+        ("goal_item_at_start", "i4"),
+        ("found", "i2"),
+        ("first_leg", "i2"),
+        ("leg", "i2"),
+        ("task", "i2"),  # how many of the leg's objectives are done
+        ("place", "i2"),
+        ("home", "i2"),  # the last place that was on the route
+        ("wanted", "i2"),  # the place that the route wants next; UNSET while there is work here
+        ("distance", "i2"),
+        ("distance_on_old_map", "i2"),
+        ("action", "i1"),
+        ("objective", "u1"),
+        ("ending", "u1"),
+        ("on_route", "?"),
+    ],
+    align=True,
+)
+
+
+class Views(NamedTuple):
+    """What is known of each console besides its memory. Policies read it."""
+
+    status: NDArray[np.void]  # STATUS
+    doors: NDArray[np.uint8]
+    tiles: NDArray[np.uint8]
+    walk: NDArray[np.uint8]
+    distances: NDArray[np.int16]
+    motion: NDArray[np.float32]  # by object slot: see `track_motion`
+    possible: NDArray[np.bool_]  # by action
+    allowed: NDArray[np.bool_]  # the possible actions that do not leave the route
+
+
+def new_views(consoles: int) -> Views:
+    return Views(
+        np.zeros(consoles, STATUS),
+        np.zeros((consoles, 4), np.uint8),
+        np.zeros((consoles, TILE_COUNT), np.uint8),
+        np.zeros((consoles, GRID_SIZE), np.uint8),
+        np.zeros((consoles, GRID_SIZE), np.int16),
+        np.zeros((consoles, at.LAST_OBJECT_SLOT + 1, MOTION_SIZE), np.float32),
+        np.zeros((consoles, ACTION_COUNT), np.bool_),
+        np.zeros((consoles, ACTION_COUNT), np.bool_),
+    )
+
+
+@compiled
+def _follow(ram: Ram, route: Route, status: Any) -> bool:
+    """Move the status along the route. Returns whether Link has strayed for good."""
+    here = status["place"] if ram[at.MODE] == Mode.DYING else place(ram)
+    moved = here != status["place"]
+    status["on_route"] = moved and here == status["wanted"]
+    on_a_route_room = room_index(route, here) != UNSET
+    lost = moved and not on_a_route_room and status["place"] != status["home"]
+    if status["leg"] < len(route.legs):
+        leg = route.legs[status["leg"]]
+        if status["on_route"] and status["place"] == leg["place"]:
+            status["leg"] += 1
+            status["task"] = status["idle_steps"] = 0
+            leg = route.legs[status["leg"]]
+        while task_done(ram, here, leg["place"], leg["tasks"][status["task"]]):
+            status["task"] += 1
+            status["idle_steps"] = 0
+        done_here = leg["tasks"][status["task"]] == Objective.NONE
+        if done_here and status["leg"] == len(route.legs) - 1:
+            status["leg"] += 1
+    status["place"] = here
+    if on_a_route_room:
+        status["home"] = here
+    return lost
+
+
+@compiled
+def _aim(route: Route, status: Any) -> tuple[int, int]:
+    """Set the place that the route wants next. Returns the objective and its lane."""
+    status["wanted"] = UNSET
+    if status["leg"] == len(route.legs):
+        return Objective.NONE.value, ANY_LANE
+    index, leg = room_index(route, status["place"]), route.legs[status["leg"]]
+    if index == UNSET:
+        status["wanted"] = status["home"]
+        return way_back(status["place"], status["home"]), ANY_LANE
+    if index != leg["room_index"]:
+        way = route.ways[index, leg["room_index"]]
+    elif leg["tasks"][status["task"]] != Objective.NONE:
+        return int(leg["tasks"][status["task"]]), ANY_LANE
+    else:
+        way = route.ways[index, route.legs[status["leg"] + 1]["room_index"]]
+    status["wanted"] = way["place"]
+    return int(way["exit"]), int(way["lane"])
+
+
+@compiled
+def _map(memory: Ram, views: Views, console: int, objective: int, lane: int) -> None:
+    """Bring the walk mask and the distances up to date. On most steps neither has changed."""
+    status, doors, walk, tiles = views.status[console], views.doors[console], views.walk[console], views.tiles[console]
+    layout = ((int(status["place"]) << 4 | objective) << 9 | lane + 1) << 1 | has_key(memory)
+    for side in range(4):
+        layout = layout << 3 | byte(doors, side)
+    changed = layout != status["layout"]
+    for index in range(TILE_COUNT):
+        changed |= tiles[index] != memory[at.TILES + index]
+    if changed:
+        status["layout"] = layout
+        copy_bytes(memory[at.TILES :], tiles, TILE_COUNT)
+        read_walk_mask(memory, doors, walk)
+        if Objective.EXIT_N <= objective <= Objective.EXIT_W:
+            mark_opening(memory, walk, objective - Objective.EXIT_N, lane)
+    if changed or objective <= Objective.ITEM:  # enemies move, and some carry the item
+        fill_wavefront(memory, walk, objective, views.distances[console])
+
+
+@compiled
+def _mask(ram: Ram, views: Views, console: int) -> None:
+    possible, allowed, walk = views.possible[console], views.allowed[console], views.walk[console]
+    objective, point = views.status[console]["objective"], link_point(ram)
+    margin = 16 if ram[at.LEVEL] else 0
+    armed = 8 + margin <= ram[at.X] <= 232 - margin and 69 + margin <= ram[at.Y] <= 213 - margin  # not at the edge
+    by_kind = (True, armed and can_strike(ram), armed and can_bomb(ram), armed and can_use_item(ram))
+    for action in range(ACTION_COUNT):
+        possible[action] = allowed[action] = by_kind[kind_of(action)]
+    for side in range(4 if objective != Objective.NONE else 0):
+        ahead, is_the_exit = neighbour(point, side), objective == Objective.EXIT_N + side
+        if ahead < 0:
+            strays = not (is_the_exit and walk[point] & OPENING)
+        elif point == doorstep(side) and is_locked(views.doors[console, side]):
+            strays = not is_the_exit  # it would waste a key
+        else:
+            strays = (walk[ahead] & STAIRS) != 0 and objective != Objective.STAIRS
+        if strays and walk[point] & DIRECTION_BITS[side]:
+            allowed[action_of(Kind.MOVE.value, side)] = False
+
+
+@compiled
+def _has_won(ram: Ram, rules: Any, status: Any) -> bool:
+    here = status["place"]
+    return (
+        (rules["goal_item"] == UNSET or item_value(ram, rules["goal_item"]) > status["goal_item_at_start"])
+        and (rules["goal_level"] == UNSET or rules["goal_level"] == here >> LEVEL_SHIFT)
+        and (rules["goal_room"] == UNSET or rules["goal_room"] == here & (2 * CAVE_BIT - 1))
+        and status["leg"] - status["first_leg"] >= rules["goal_legs"]
+    )
+
+
+@compiled
+def _ending(ram: Ram, rules: Any, status: Any, lost: bool) -> int:
+    if ram[at.MODE] == Mode.DYING:
+        return Ending.DEATH.value
+    if _has_won(ram, rules, status):
+        return Ending.WIN.value
+    if lost:
+        return Ending.OFF_ROUTE.value
+    if rules["max_damage"] != UNSET and status["damage"] >= rules["max_damage"]:
+        return Ending.DAMAGE_LIMIT.value
+    if status["step"] >= rules["max_steps"]:
+        return Ending.TIME_LIMIT.value
+    return Ending.STUCK.value if status["idle_steps"] >= rules["stuck_steps"] else Ending.NONE.value
+
+
+@compiled
+def judge(memory: Ram, route: Route, views: Views, console: int, frames: int) -> None:
+    """Update a console's views after a step of so many frames, or at step 0."""
+    status, rules = views.status[console], route.rules[0]
+    point, same_place = link_point(memory), status["place"] == place(memory)
+    status["distance_on_old_map"] = views.distances[console, point] if same_place and status["step"] else NO_DISTANCE
+    track_motion(memory, views.motion[console], frames if same_place else 0)
+    lost = _follow(memory, route, status)
+    if status["step"]:
+        status["damage"] += max(status["health"] - health(memory), 0)
+        status["ending"] = _ending(memory, rules, status, lost)
+
+    read_doors(memory, views.doors[console])
+    objective, lane = _aim(route, status)
+    status["objective"] = objective = feasible(memory, views.doors[console], objective)
+    _map(memory, views, console, objective, lane)
+    status["distance"] = views.distances[console, point]
+    _mask(memory, views, console)

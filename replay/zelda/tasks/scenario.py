@@ -1,0 +1,183 @@
+"""Scenario files: where an episode starts, its route, and what ends it."""
+
+from itertools import pairwise
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import msgspec
+from msgspec import Meta
+
+from data.documents import convert, read_toml
+from data.errors import InputError, nearest, require_version
+from replay.zelda.actions import Objective
+from replay.zelda.games import Game
+from replay.zelda.ram import addresses as at
+from replay.zelda.ram.inventory import MOST_OF_ITEM, SELECTABLE, item_writes
+from replay.zelda.ram.state import CAVE_BIT, HEART, ITEMS, LEVEL_SHIFT, START_PLACE
+
+DEFAULT_SCENARIO = "first-triforce"
+VERSION = 2  # it made the route optional, so a file of version 1 reads as it is
+MAX_LEGS = 256
+_BUILT_IN = Path(__file__).with_name("scenarios")
+_EXIT_BY_ROOM_CHANGE = {-16: Objective.EXIT_N, 16: Objective.EXIT_S, 1: Objective.EXIT_E, -1: Objective.EXIT_W}
+
+Level = Annotated[int, Meta(ge=0, le=9)]
+Room = Annotated[int, Meta(ge=0, le=0x7F)]
+Pixel = Annotated[int, Meta(ge=0, le=240)]
+Hearts = Annotated[float, Meta(gt=0, le=16)]
+Steps = Annotated[int, Meta(ge=1, le=10_000_000)]
+
+
+class Section(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, omit_defaults=True):
+    pass
+
+
+class Leg(Section, frozen=True, kw_only=True):
+    """A room of the route. Its last objective, the exit, follows from the next leg."""
+
+    level: Level = 0
+    room: Room
+    cave: bool = False
+    objectives: Annotated[tuple[Literal["enemies", "item"], ...], Meta(max_length=2)] = ()
+    lane: Pixel | None = None  # the X or Y of the gap to leave by, where an overworld edge has several
+
+    @property
+    def place(self) -> int:
+        return self.level << LEVEL_SHIFT | CAVE_BIT * self.cave | self.room
+
+    def __str__(self) -> str:
+        return f"{'the cave of ' if self.cave else ''}room 0x{self.room:02X} of level {self.level}"
+
+
+class Kit(Section, frozen=True, kw_only=True):
+    """What is written into Link's health and inventory."""
+
+    hearts: Annotated[int, Meta(ge=1, le=16)] | None = None  # containers, filled unless `health` is given
+    health: Hearts | None = None
+    items: dict[str, int] = {}
+    selected: str | None = None
+
+
+class Start(Kit, frozen=True, kw_only=True):
+    enter_from: Literal["north", "south", "east", "west"] | None = None
+    lane: Pixel | None = None
+    random_leg: bool = False
+
+
+class Goal(Section, frozen=True, kw_only=True):
+    """A win is the first step after which all that is given holds."""
+
+    item: str | None = None  # Link has more of it than at the start
+    level: Level | None = None
+    room: Room | None = None  # he is in it, and not in its cave
+    legs: Annotated[int, Meta(ge=1, le=MAX_LEGS)] | None = None  # he has finished this many
+
+
+class Scenario(Section, frozen=True, kw_only=True):
+    version: Literal[1, 2] = 2
+    name: str = ""  # the file's name, unless given
+    description: str = ""
+    route: Annotated[tuple[Leg, ...], Meta(min_length=1, max_length=MAX_LEGS)]
+    goal: Goal
+    start: Start = Start()
+    every_step: Kit = Kit()
+    max_steps: Steps = 3000
+    stuck_steps: Steps = 500  # without finishing an objective
+    max_damage: Annotated[float, Meta(gt=0, le=10_000)] | None = None  # hearts
+
+    def as_data(self) -> dict[str, Any]:
+        return {**msgspec.json.decode(msgspec.json.encode(self)), "version": VERSION}
+
+
+def kit_writes(kit: Kit) -> dict[int, int]:
+    """The bytes that give a kit's items. Health is apart, since its byte also holds the containers."""
+    writes = {address: value for item in kit.items.items() for address, value in item_writes(*item).items()}
+    if kit.selected is not None:
+        writes[at.SELECTED_ITEM] = SELECTABLE[kit.selected]
+    return writes
+
+
+def kit_health(kit: Kit) -> int:
+    """In 256ths of a heart, or -1 if the kit leaves health alone."""
+    hearts = kit.health or kit.hearts
+    return max(round(hearts * HEART) - 1, 0) if hearts else -1
+
+
+def way_between(here: Leg, there: Leg, game: Game) -> Objective:
+    """The exit that leads from one room to another, or NONE if they do not join."""
+    if here.level != there.level:
+        inside, outside = (here, there) if here.level else (there, here)
+        doors = {(dungeon.level, dungeon.entrance, dungeon.door_room) for dungeon in game.facts.dungeons}
+        if outside.level or here.cave or there.cave or (inside.level, inside.room, outside.room) not in doors:
+            return Objective.NONE
+        return Objective.EXIT_S if here.level else Objective.STAIRS
+    if here.cave != there.cave:
+        if not here.level and here.room != there.room:  # a dungeon's cellar has a room number of its own
+            return Objective.NONE
+        return Objective.STAIRS if there.cave else Objective.EXIT_N if here.level else Objective.EXIT_S
+    wraps = abs(here.room - there.room) == 1 and here.room // 16 != there.room // 16
+    return Objective.NONE if here.cave or wraps else _EXIT_BY_ROOM_CHANGE.get(there.room - here.room, Objective.NONE)
+
+
+def built_in_scenarios(game: Game) -> dict[str, Path]:
+    return {path.stem: path for path in sorted((_BUILT_IN / game.name).glob("*.toml"))}
+
+
+def load_scenario(name_or_file: str | Path, game: Game) -> Scenario:
+    built_in = built_in_scenarios(game)
+    path = built_in.get(str(name_or_file), Path(name_or_file))
+    if not path.is_file():
+        raise InputError(
+            f"'{name_or_file}' is neither a file nor a scenario ({', '.join(built_in)}). "
+            f"{nearest(str(name_or_file), built_in)}"
+        )
+    scenario = scenario_from(read_toml(path), game, str(path))
+    return msgspec.structs.replace(scenario, name=scenario.name or path.stem)
+
+
+def scenario_from(plain: dict[str, Any], game: Game, source: str) -> Scenario:
+    """The scenario in a file, a trace or a run, which errors call `source`."""
+    require_version(plain.get("version"), VERSION, source, "scenario")
+    scenario = convert(plain, Scenario, source)
+    if fault := _first_fault(scenario, game):
+        raise InputError(f"{source}: {fault}")
+    return scenario
+
+
+def _first_fault(scenario: Scenario, game: Game) -> str | None:
+    route, start, goal = scenario.route, scenario.start, scenario.goal
+    for section, kit in (("start", start), ("every_step", scenario.every_step)):
+        if fault := _kit_fault(kit, kit.hearts or start.hearts or 3):
+            return f"{section}.{fault}"
+    if goal == Goal():
+        return "goal is empty. Give it an item, a level, a room or a number of legs."
+    if goal.item is not None and goal.item not in ITEMS:
+        return f"goal.item: there is no item '{goal.item}'. {nearest(goal.item, ITEMS)}"
+    if (goal.legs or 0) > len(route):
+        return f"goal.legs is {goal.legs}, but the route has only {len(route)}."
+    levels = {0, *(dungeon.level for dungeon in game.facts.dungeons)}
+    for index, leg in enumerate(route):
+        if leg.level not in levels:
+            return f"route[{index}].level is {leg.level}, but routes in this game take levels {sorted(levels)}."
+    for index, (here, there) in enumerate(pairwise(route)):
+        if way_between(here, there, game) == Objective.NONE:
+            return f"route[{index + 1}]: {there} does not join {here}. List every room on the way."
+    if route[0].cave:
+        return "route[0] is a cave. Start in the room that leads to it."
+    entrances = {dungeon.level << LEVEL_SHIFT | dungeon.entrance for dungeon in game.facts.dungeons}
+    if start.enter_from is None and route[0].place not in {START_PLACE, *entrances}:
+        return f"start.enter_from is missing. Say from which side Link walks into {route[0]}."
+    return None
+
+
+def _kit_fault(kit: Kit, containers: int) -> str | None:
+    for item, amount in kit.items.items():
+        if item not in MOST_OF_ITEM:
+            return f"items: '{item}' is not an item that can be given. {nearest(item, MOST_OF_ITEM)}"
+        if not 0 <= amount <= MOST_OF_ITEM[item]:
+            return f"items.{item} is {amount}. Give 0 to {MOST_OF_ITEM[item]}."
+    if kit.selected is not None and kit.selected not in SELECTABLE:
+        return f"selected: '{kit.selected}' cannot be put on the B button. {nearest(kit.selected, SELECTABLE)}"
+    if (kit.health or 0) > containers:
+        return f"health is {kit.health}, more than Link's {containers} hearts. Raise `hearts`."
+    return None

@@ -1,0 +1,178 @@
+"""Where Link can walk. Grid point (column, row) is at X = 8 * column, Y = 61 + 8 * row."""
+
+from typing import Final
+
+import numpy as np
+from numpy.typing import NDArray
+
+from data.compiled import compiled
+from data.rows import GRID_COLUMNS, GRID_ROWS
+from replay.zelda.actions import DIRECTION_BITS, STEP_X, STEP_Y, Direction
+from replay.zelda.ram import addresses as at
+from replay.zelda.ram.state import CAVE_BIT, LEVEL_SHIFT, Ram, byte, in_cave
+
+GRID_SIZE: Final = GRID_COLUMNS * GRID_ROWS
+GRID_TOP: Final = 61
+TILE_ROWS: Final = 22
+TILE_COUNT: Final = 32 * TILE_ROWS
+
+# A walk mask holds the game's four direction bits for each point, and these.
+STAIRS: Final = 0x10
+OPENING: Final = 0x20  # where the route leaves the room
+
+OPEN_DOOR: Final = 0
+WALL: Final = 1
+BOMBABLE: Final = 4
+LOCKED: Final = 5
+ALSO_LOCKED: Final = 6
+SHUTTER: Final = 7
+
+ANY_LANE: Final = -1
+ITEM_TAKEN: Final = 0x10
+
+# A dungeon's floor, and the lanes that lead from it through the doors.
+LEFT, RIGHT, TOP, BOTTOM = 4, 26, 4, 16
+_DOOR_COLUMN, _DOOR_ROW, _LANE_LENGTH = 15, 10, 4
+
+_FREE_OUTDOORS: Final = np.arange(256) < 0x89
+_FREE_OUTDOORS[[0x8D, 0x91, 0x9C, 0xAC, 0xAD, 0xCC, 0xD2, 0xD5, 0xDF]] = True
+_FREE_INDOORS: Final = np.arange(256) < 0x78
+
+
+@compiled
+def grid_point(x: int, y: int) -> int:
+    """The index of the grid point nearest to a position."""
+    column = min(max((x + 4) >> 3, 0), GRID_COLUMNS - 1)
+    return min(max((y - GRID_TOP + 4) >> 3, 0), GRID_ROWS - 1) * GRID_COLUMNS + column
+
+
+@compiled
+def grid_points(xs: NDArray[np.int32], ys: NDArray[np.int32]) -> NDArray[np.intp]:
+    points = np.empty(len(xs), np.intp)
+    for index in range(len(xs)):
+        points[index] = grid_point(xs[index], ys[index])
+    return points
+
+
+@compiled
+def object_point(ram: Ram, slot: int) -> int:
+    return grid_point(byte(ram, at.X + slot), byte(ram, at.Y + slot))
+
+
+@compiled
+def link_point(ram: Ram) -> int:
+    return object_point(ram, 0)
+
+
+@compiled
+def neighbour(point: int, direction: int) -> int:
+    """The next grid point that way, or -1 past the edge of the screen."""
+    column, row = point % GRID_COLUMNS + STEP_X[direction], point // GRID_COLUMNS + STEP_Y[direction]
+    return row * GRID_COLUMNS + column if 0 <= column < GRID_COLUMNS and 0 <= row < GRID_ROWS else -1
+
+
+@compiled
+def doorstep(side: int) -> int:
+    """The floor point in front of a dungeon's door."""
+    column = (_DOOR_COLUMN, _DOOR_COLUMN, RIGHT, LEFT)[side]
+    return (TOP, BOTTOM, _DOOR_ROW, _DOOR_ROW)[side] * GRID_COLUMNS + column
+
+
+@compiled
+def room_flags_address(place: int) -> int:
+    level = place >> LEVEL_SHIFT
+    table = at.LEVELS_1_TO_6_ROOM_FLAGS if level <= 6 else at.LEVELS_7_TO_9_ROOM_FLAGS
+    return (table if level else at.OVERWORLD_ROOM_FLAGS) + (place & (CAVE_BIT - 1))
+
+
+@compiled
+def door_kind(memory: Ram, room: int, side: int) -> int:
+    """What the loaded dungeon has on that side of a room, before anything is opened."""
+    pair = byte(memory, (at.NORTH_SOUTH_DOORS if side <= Direction.S else at.WEST_EAST_DOORS) + room)
+    return pair >> 5 if side == Direction.N or side == Direction.W else pair >> 2 & 7
+
+
+@compiled
+def _has_doors(ram: Ram) -> bool:
+    return ram[at.LEVEL] != 0 and not in_cave(ram)
+
+
+@compiled
+def read_doors(memory: Ram, doors: NDArray[np.uint8]) -> None:
+    for side in range(4):
+        kind = door_kind(memory, byte(memory, at.ROOM), side) if _has_doors(memory) else OPEN_DOOR
+        doors[side] = OPEN_DOOR if kind >= BOMBABLE and memory[at.OPEN_DOORS] & DIRECTION_BITS[side] else kind
+
+
+@compiled
+def has_key(ram: Ram) -> bool:
+    return ram[at.KEYS] > 0 or ram[at.MAGIC_KEY] > 0
+
+
+@compiled
+def is_locked(door: int) -> bool:
+    return LOCKED <= door <= ALSO_LOCKED
+
+
+@compiled
+def _passable(ram: Ram, door: int) -> bool:
+    return has_key(ram) if is_locked(door) else door != WALL and door < BOMBABLE
+
+
+@compiled
+def _tile_ahead(memory: Ram, column: int, row: int, direction: int) -> int:
+    """The tile that the game tests before a step. Only Link's lower half collides."""
+    under = at.TILES + TILE_ROWS * column + row + 1
+    if direction == Direction.W:
+        return byte(memory, under - (TILE_ROWS if column >= 2 else 0))
+    if direction == Direction.E:
+        return byte(memory, under + (2 * TILE_ROWS if column < GRID_COLUMNS - 1 else 0))
+    ahead = under - 1 if direction == Direction.N else under + (row < GRID_ROWS - 2)
+    return max(byte(memory, ahead), byte(memory, ahead + TILE_ROWS))
+
+
+@compiled
+def read_walk_mask(memory: Ram, doors: NDArray[np.uint8], walk: NDArray[np.uint8]) -> None:
+    outdoors, walled = memory[at.LEVEL] == 0, _has_doors(memory)
+    free = _FREE_OUTDOORS if outdoors else _FREE_INDOORS
+    walk[:] = 0
+    for row in range(TOP if walled else 0, BOTTOM + 1 if walled else GRID_ROWS):
+        for column in range(LEFT if walled else 0, RIGHT + 1 if walled else GRID_COLUMNS):
+            on_border = (row == TOP, row == BOTTOM, column == RIGHT, column == LEFT)
+            bits = 0
+            for direction in range(4):
+                if free[_tile_ahead(memory, column, row, direction)] and not (walled and on_border[direction]):
+                    bits |= DIRECTION_BITS[direction]
+            tile = memory[at.TILES + TILE_ROWS * column + row + 1]
+            mouth = 0x70 <= tile <= 0x73 or (outdoors and (tile == 0x24 or tile == 0x88))
+            if mouth and column % 2 == 0 and row % 2 == 0:
+                bits |= STAIRS
+            walk[row * GRID_COLUMNS + column] = bits
+    for side in range(4 if walled else 0):
+        outward = DIRECTION_BITS[side] if _passable(memory, doors[side]) else 0
+        walk[doorstep(side)] |= outward
+        for length in range(1, _LANE_LENGTH + 1 if doors[side] != WALL else 0):
+            point = doorstep(side) + length * (STEP_X[side] + STEP_Y[side] * GRID_COLUMNS)
+            walk[point] = outward | DIRECTION_BITS[side ^ 1]
+
+
+@compiled
+def mark_opening(ram: Ram, walk: NDArray[np.uint8], side: int, lane: int) -> None:
+    """Mark where to leave by a side: the gap in its edge that holds `lane` (an X or a Y), or every gap."""
+    outward = DIRECTION_BITS[side]
+    if _has_doors(ram) and not walk[doorstep(side)] & outward:
+        walk[doorstep(side)] |= OPENING
+        return
+    across = side <= Direction.S
+    first = (0, GRID_SIZE - GRID_COLUMNS, GRID_COLUMNS - 1, 0)[side]
+    stride, length = (1, GRID_COLUMNS) if across else (GRID_COLUMNS, GRID_ROWS)
+    low, high = 0, length - 1
+    if lane != ANY_LANE:
+        low = high = min(max((lane if across else lane - GRID_TOP) >> 3, 0), length - 1)
+        while low > 0 and walk[first + stride * (low - 1)] & outward:
+            low -= 1
+        while high < length - 1 and walk[first + stride * (high + 1)] & outward:
+            high += 1
+    for index in range(low, high + 1):
+        if walk[first + stride * index] & outward:
+            walk[first + stride * index] |= OPENING

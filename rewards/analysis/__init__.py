@@ -1,0 +1,1 @@
+"""What schemes pay on recorded play: rescoring, audits and findings."""

@@ -1,0 +1,102 @@
+"""The claims about items."""
+
+import numpy as np
+
+from replay.zelda.ram.state import ITEMS
+from rewards.analysis.findings.finding import FEWEST_STEPS, Evidence, Groups, Result, finding, listed, too_little
+from rewards.analysis.survey import Batch
+
+_BOMBS_IN_A_DROP = 4
+
+
+def _add_pickups(batch: Batch, groups: Groups, rows: np.ndarray) -> None:
+    gained = batch.steps.take(rows).change > 0
+    for item in np.flatnonzero(gained.any(axis=0)):
+        name, got = f"reward-gained-{ITEMS[item]}", rows[gained[:, item]]
+        raw, kept = batch.paid(name)[got], batch.paid(name, raw=False)[got]
+        groups.add(ITEMS[item], raw, kept < raw)
+
+
+def _pickups(batch: Batch, groups: Groups) -> None:
+    _add_pickups(batch, groups, np.flatnonzero(batch.steps.inventory_changed))
+
+
+@finding("All items are worth the same, and 13 of 23 never turn up by dungeon 1", _pickups)
+def items_alike(evidence: Evidence) -> Result:
+    items = {item: group for item, group in evidence.groups.items() if item != "rupees"}
+    if len(items) < FEWEST_STEPS:
+        return too_little(f"{FEWEST_STEPS} kinds of item", evidence.steps)
+    tiers: dict[float, list[str]] = {}
+    for item, group in sorted(items.items(), key=lambda each: -each[1].means[0]):
+        tiers.setdefault(group.means[0], []).append(f"{item} ×{group.steps:,}")
+    unseen = [item for item in ITEMS if item not in evidence.groups]
+    figure = "; ".join([*(f"{paid:g}: {listed(names, 8)}" for paid, names in tiers.items()), f"{len(unseen)} unseen"])
+    values = {"paid": {item: group.means[0] for item, group in items.items()}, "unseen": unseen}
+    return Result(figure, evidence.steps, len(tiers) == 1, values)
+
+
+def _changes(batch: Batch, item: str) -> tuple[np.ndarray, np.ndarray]:
+    """The steps on which Link's count of an item changed, and by how much."""
+    rows = np.flatnonzero(batch.steps.inventory_changed)
+    change = batch.steps.take(rows).gained(item)
+    return rows[change != 0], change[change != 0]
+
+
+def _keys(batch: Batch, groups: Groups) -> None:
+    rows, change = _changes(batch, "keys")
+    groups.add("used", batch.paid("reward-used-key")[rows[change < 0]])
+
+
+@finding("Using a key earns nothing", _keys)
+def key_unpaid(evidence: Evidence) -> Result:
+    if evidence.steps < FEWEST_STEPS:
+        return too_little("keys being used", evidence.steps)
+    (paid,) = evidence.groups["used"].means
+    return Result(f"{paid:+z.2f} a key", evidence.steps, paid <= 0, {"paid": paid})
+
+
+def _painful_pickups(batch: Batch, groups: Groups) -> None:
+    _add_pickups(batch, groups, np.flatnonzero(batch.steps.inventory_changed & batch.steps.hurt))
+
+
+@finding("Damage erases pickups", _painful_pickups)
+def pickups_erased(evidence: Evidence) -> Result:
+    if evidence.steps < FEWEST_STEPS:
+        return too_little("pickups with damage", evidence.steps)
+    erased = {item: round(group.steps * group.means[1]) for item, group in evidence.groups.items() if group.means[1]}
+    figure = listed(f"{item} ×{count:,}" for item, count in erased.items()) or "none"
+    return Result(f"erased: {figure}", evidence.steps, bool(erased), {"erased": erased})
+
+
+def _rupees(batch: Batch, groups: Groups) -> None:
+    rows, change = _changes(batch, "rupees")
+    groups.add(change[change > 0], batch.paid("reward-gained-rupees")[rows[change > 0]])
+
+
+@finding("Amounts are ignored", _rupees)
+def amounts_ignored(evidence: Evidence) -> Result:
+    paid = {gain: group.means[0] for gain, group in evidence.well_seen().items()}
+    if len(paid) < 2:
+        return too_little("rupees in two amounts", evidence.steps)
+    figure = f"by rupees gained: {listed(f'{reward:+z.2f} for {gain}' for gain, reward in paid.items())}"
+    return Result(figure, evidence.steps, len(set(paid.values())) == 1, {"paid": paid})
+
+
+def _bombs(batch: Batch, groups: Groups) -> None:
+    rows, change = _changes(batch, "bombs")
+    groups.add("pickup", batch.paid("reward-gained-bombs")[rows[change > 0]])
+    groups.add("use", batch.paid("penalty-bomb-miss")[rows[change < 0]])
+    rows = np.flatnonzero(batch.steps.hit)
+    groups.add("hit", batch.paid("reward-bomb-hit")[rows[batch.steps.take(rows).hits[:, -1] == 1]])
+
+
+@finding("The bomb ledger is inconsistent", _bombs)
+def bomb_ledger(evidence: Evidence) -> Result:
+    if len(evidence.well_seen()) < 3:
+        return too_little("bombs picked up, used and hitting", evidence.steps)
+    pickup, use, hit = (evidence.groups[key].means[0] for key in ("pickup", "use", "hit"))
+    one, drop = ([pickup + count * (use + hit), pickup + count * use] for count in (1, _BOMBS_IN_A_DROP))
+    figure = "pickup and use, hit or wasted: {:+z.2f} or {:+z.2f} for one bomb, {:+z.2f} or {:+z.2f} for a drop of four"
+    # It is consistent if wasting never gains, and a drop well spent gains whenever a wasted one loses.
+    inconsistent = one[1] > 0 or drop[1] < 0 >= drop[0]
+    return Result(figure.format(*one, *drop), evidence.steps, inconsistent, {"one": one, "drop": drop})

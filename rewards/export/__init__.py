@@ -1,0 +1,1 @@
+"""Scored play as tables and data sets."""

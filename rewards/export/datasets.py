@@ -1,0 +1,93 @@
+"""Writes scored traces for other tools: CSV for spreadsheets, Minari for offline learners."""
+
+import codecs
+import re
+import shutil
+import warnings
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+
+from data.errors import InputError
+from data.extras import import_extra
+from data.reader import REPLAY_COLUMNS, Trace
+from data.rows import RAM_SIZE
+from replay.transitions import Tracker
+from replay.zelda.actions import WAIT_ACTION
+from rewards.scoring.scheme import Scheme
+
+_FORMULA = r"^(\s*[=+\-@]|[\t\r])"
+_DATASET_ID = re.compile(r"(\w[-\w]+/)*\w[-\w]*-v[0-9]+")
+
+
+def write_csv(steps: pa.RecordBatchReader, path: Path) -> int:
+    """Write what `stream_steps` gives, and return the number of rows."""
+    names = _inert(pa.array(steps.schema.names)).to_pylist()
+    schema = pa.schema(zip(names, steps.schema.types, strict=True))
+    rows = 0
+    with path.open("wb") as file:
+        file.write(codecs.BOM_UTF8)  # without it, Excel garbles accents
+        with pyarrow.csv.CSVWriter(file, schema) as writer:
+            for batch in steps:
+                columns = [_inert(column) if pa.types.is_string(column.type) else column for column in batch.columns]
+                writer.write(pa.record_batch(columns, schema=schema))
+                rows += len(batch)
+    return rows
+
+
+def _inert(texts: pa.Array) -> pa.Array:
+    """An apostrophe keeps a spreadsheet from running a name as a formula."""
+    return pc.replace_substring_regex(texts, _FORMULA, r"'\1")
+
+
+def write_minari(traces: Sequence[Trace], scheme: Scheme, dataset_id: str) -> tuple[Path, int, int]:
+    """Make a data set in Minari's own folder. Returns where, and its numbers of episodes and steps."""
+    minari = import_extra("minari", extra="minari", purpose="--minari")
+    from unittest.mock import patch
+
+    from gymnasium.spaces import Box, Discrete
+
+    if not _DATASET_ID.fullmatch(dataset_id):
+        raise InputError(f"{dataset_id!r} is not a name that Minari takes. Give one like triforce/guide-v0.")
+    if len(games := {trace.info.game for trace in traces}) > 1:
+        raise InputError(f"These traces are of different games ({', '.join(sorted(games))}). Name those of one.")
+    folder = minari.storage.get_dataset_path(dataset_id)
+    if folder.exists():
+        raise InputError(f"{folder} already exists. Choose another version, or run: minari delete {dataset_id}")
+
+    def buffers() -> Iterator[object]:
+        episodes = (episode for trace in traces for episode in trace.whole_episodes(skip=REPLAY_COLUMNS))
+        for rows in (episode for episode in episodes if len(episode.step) > 1):
+            yield minari.data_collector.EpisodeBuffer(
+                observations=rows.ram,
+                actions=rows.action[1:].astype(np.int64),
+                rewards=scheme.score(Tracker().advance(rows)).total,
+                terminations=rows.terminated[1:],
+                truncations=rows.truncated[1:],
+                # As columns, since Minari cannot read back an info of one dimension.
+                infos={"objective": rows.objective[:, None], "distance": rows.distance[:, None]},
+            )
+
+    try:
+        with warnings.catch_warnings(action="ignore", category=UserWarning):  # it asks for an author and a link
+            dataset = minari.create_dataset_from_buffers(
+                dataset_id,
+                [],
+                observation_space=Box(0, 255, (RAM_SIZE,), np.uint8),
+                action_space=Discrete(WAIT_ACTION + 1),
+                algorithm_name=", ".join(dict.fromkeys(trace.info.policy for trace in traces)),
+                description=f"Play of {games.pop()} as RAM, scored by Triforce under the scheme {scheme.name}.",
+                data_format="parquet",
+            )
+        # Minari would measure its whole folder after each episode, in time that grows with their square.
+        with patch.object(dataset.storage, "get_size", lambda: 0.0):
+            dataset.storage.update_episodes(buffers())
+        dataset.storage.update_episodes([])
+    except BaseException:
+        shutil.rmtree(folder, ignore_errors=True)  # half a data set would load as if it were whole
+        raise
+    return folder, dataset.storage.total_episodes, dataset.storage.total_steps

@@ -1,0 +1,1 @@
+"""The environment as other learners take it."""
