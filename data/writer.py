@@ -75,6 +75,15 @@ class TraceWriter:
         if self._failure:
             self.close()
 
+    def write_now(self, rows: Rows) -> None:
+        """Save the rows before returning, on this thread, for a program that may end at any moment."""
+        if self._saving:
+            self._saving.result()
+        self._unsaved.append(rows)
+        self._save(GROUP_ROWS)
+        if self._failure:
+            self.close()
+
     def close(self) -> None:
         """Finish the file. With no rows written, there is none."""
         if self._closed:

@@ -1,5 +1,6 @@
 """Live progress of one run, or of a grid. Piped, it prints a line now and then."""
 
+import math
 import time
 from datetime import timedelta
 from typing import Self
@@ -15,9 +16,9 @@ from rich.text import Text
 from replay.zelda.tasks.scenario import Scenario
 from training.runs.folder import Run
 from training.runs.job import Job, Standing
-from training.runs.metrics import RETURN, Metrics, latest_rate, recent_rate
+from training.runs.metrics import RETURN, Metrics, latest_rate, settled_rate
 from triforce_cli.report.runs import short_count
-from triforce_cli.tables import percent
+from triforce_cli.tables import percent, rate
 from triforce_cli.terminal import notice, notices
 
 LINE_SECONDS = 15
@@ -52,22 +53,25 @@ class _Board:
 
     def _line_is_due(self, run: Run, standing: Standing) -> bool:
         name, now = str(run.folder), time.monotonic()
-        due = standing.done == 1 or now - self._printed_at.setdefault(name, now) >= LINE_SECONDS
+        last = self._printed_at.setdefault(name, now)
+        due = last != math.inf and (standing.done == 1 or now - last >= LINE_SECONDS)
         if due:
-            self._printed_at[name] = now
+            self._printed_at[name] = math.inf if standing.done == 1 else now
         return due and not notices.is_interactive
 
 
 class RunBoard(_Board):
     def __init__(self, run: Run, scenario: Scenario) -> None:
         self._run, self._route, self._metrics = run, scenario.route, run.metrics()
+        self._has_route = run.settings.guidance != "none"
         super().__init__()
 
     def show(self, metrics: Metrics) -> None:
         self._metrics = metrics
         standing = Standing.of(self._run, metrics)
         if self._line_is_due(self._run, standing):
-            notice(f"{_line(standing)}, furthest room {self._furthest(metrics)}, entropy {metrics['entropy'][-1]:.2f}")
+            furthest = f", furthest room {self._furthest(metrics)}" if self._has_route else ""
+            notice(f"{_line(standing)}{furthest}")
 
     def _furthest(self, metrics: Metrics) -> str:
         leg = min(int(metrics["furthest_leg"].max()), len(self._route) - 1)
@@ -83,10 +87,14 @@ class RunBoard(_Board):
         top.add_column(style="dim")
         top.add_column(justify="right", style="bold", min_width=4)
         top.add_row("done", percent(standing.done), ProgressBar(1, standing.done, width=50))
-        top.add_row("steps", short_count(standing.steps), f"{_speed(standing)}, {_time_left(standing)} left")
-        top.add_row("wins", percent(standing.wins), _sparkline(recent_rate(metrics, "wins"), standing.done))
-        top.add_row("progress", percent(standing.progress), _sparkline(recent_rate(metrics, "progress"), standing.done))
-        top.add_row("furthest room", "", self._furthest(metrics))
+        top.add_row("steps", short_count(standing.steps), f"{_speed(standing)}, {_time_left(standing)}")
+        top.add_row("episodes", f"{standing.episodes:,}", "the latest of training, behind these rates")
+        top.add_row("wins", percent(standing.wins), _sparkline(settled_rate(metrics, "wins"), standing.done))
+        if self._has_route:
+            top.add_row("progress", _progress(standing), _sparkline(settled_rate(metrics, "progress"), standing.done))
+            top.add_row("furthest room", "", self._furthest(metrics))
+        else:
+            top.add_row("finds", _progress(standing), "")
         returns = {name.removeprefix(RETURN): latest_rate(metrics, name) for name in metrics if name.startswith(RETURN)}
         diagnostics = {label: metrics[name][-RECENT_UPDATES:].mean() for name, label in DIAGNOSTICS.items()}
         bottom = Table.grid(padding=(0, 8))
@@ -115,7 +123,7 @@ class GridBoard(_Board):
             table.add_column(heading, justify="right", no_wrap=True)
         begun = [(folder, standing) for folder, standing in self._standings.items() if standing.done]
         for folder, standing in sorted(begun, key=lambda row: row[1].done < 1)[-max(1, notices.height - 8) :]:
-            shares = map(percent, (standing.wins, standing.progress))
+            shares = _wins(standing), _progress(standing)
             cells = percent(standing.done), short_count(standing.steps), _speed(standing), *shares
             table.add_row(Text(folder.name), *cells, style="dim" if standing.done == 1 else None)
         done, finished = self._done(), sum(standing.done == 1 for standing in self._standings.values())
@@ -127,9 +135,17 @@ class GridBoard(_Board):
 
 def _line(standing: Standing) -> str:
     return (
-        f"{short_count(standing.steps)} steps, {_speed(standing)}, {_time_left(standing)} left, "
-        f"wins {percent(standing.wins)}, progress {percent(standing.progress)}"
+        f"{short_count(standing.steps)} steps, {_speed(standing)}, {_time_left(standing)}; in training, "
+        f"wins {_wins(standing)}, {'progress' if standing.found is None else 'finds'} {_progress(standing)}"
     )
+
+
+def _wins(standing: Standing) -> str:
+    return "-" if standing.wins is None else rate(round(standing.wins * standing.episodes), standing.episodes)
+
+
+def _progress(standing: Standing) -> str:
+    return percent(standing.progress) if standing.found is None else f"{standing.found:.1f}"
 
 
 def _speed(standing: Standing) -> str:
@@ -137,7 +153,8 @@ def _speed(standing: Standing) -> str:
 
 
 def _time_left(standing: Standing) -> str:
-    return _clock(standing.seconds * (1 - standing.done) / standing.done)
+    left = standing.seconds * (1 - standing.done) / standing.done
+    return f"{_clock(left)} left" if standing.done < 1 else "now to be evaluated"
 
 
 def _clock(seconds: float) -> str:
@@ -146,8 +163,8 @@ def _clock(seconds: float) -> str:
 
 def _sparkline(shares: np.ndarray, done: float) -> Text:
     """Shares between 0 and 1, along as much of the progress bar as is done."""
-    picked = np.nan_to_num(shares[np.linspace(len(shares) - 1, 0, max(1, round(50 * done))).astype(int)[::-1]])
-    return Text("".join(SPARKS[round(share * (len(SPARKS) - 1))] for share in picked), style="green")
+    picked = shares[np.linspace(len(shares) - 1, 0, max(1, round(50 * done))).astype(int)[::-1]]
+    return Text("".join(" " if np.isnan(each) else SPARKS[round(each * (len(SPARKS) - 1))] for each in picked), "green")
 
 
 def _figures(heading: str, figures: dict[str, float | None], form: str) -> Table:

@@ -6,6 +6,7 @@ from contextlib import closing
 
 from data.rows import Ending, Rows
 from data.writer import TraceWriter
+from triforce_cli.tables import rate
 from triforce_cli.terminal import notice
 
 
@@ -22,6 +23,7 @@ def keep(
                 counts["steps"] += int((piece.step > 0).sum())
                 counts["frames"] += int(offsets[-1] - offsets[0])
                 counts["episodes"] += ending != Ending.NONE
+                counts["finished"] += ending not in (Ending.NONE, Ending.STOPPED)
                 counts["wins"] += ending == Ending.WIN
                 watch(counts)
     except KeyboardInterrupt:
@@ -29,3 +31,11 @@ def keep(
             notice(f"Stopped. What was played so far is in {writer.path}.")
         raise
     return counts
+
+
+def outcomes(counts: Counter[str]) -> str:
+    """An episode that was cut off is neither a win nor a loss."""
+    cut_off = counts["episodes"] - counts["finished"]
+    return f"Wins: {rate(counts['wins'], counts['finished'])}" + (
+        f", and {cut_off:,} cut off unfinished" if cut_off else ""
+    )

@@ -30,4 +30,12 @@ WorkersOption = Annotated[
 ForceOption = Annotated[bool, typer.Option("--force", help="Replace the output file if it exists.")]
 RomOption = Annotated[Path | None, typer.Option("--rom", help="Your dump of the game. TRIFORCE_ROM stands for it.")]
 EngineOption = Annotated[str, typer.Option("--engine", metavar="|".join(["auto", *ENGINES]))]
+GuidanceOption = Annotated[
+    str | None,
+    typer.Option(
+        "--guidance",
+        metavar="hints|rewards|none",
+        help="How the route reaches the agent: in what it sees and is paid, only in what it is paid, or not at all.",
+    ),
+]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON object instead of tables.")]

@@ -1,15 +1,19 @@
-"""What the names on a command line stand for: schemes, traces and runs."""
+"""What the names on a command line stand for: schemes, scenarios, traces and runs."""
 
 from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from data.assignments import parse_value, split_setting
+from data.errors import InputError
 from triforce_cli.terminal import notice
 
 if TYPE_CHECKING:
     from data.reader import Trace
+    from replay.zelda.games import Game
+    from replay.zelda.tasks.scenario import Scenario
     from rewards import Scheme
+    from training.agent import Trained
     from training.runs.folder import Run
 
 
@@ -48,3 +52,19 @@ def find_traces_and_runs(sources: list[Path]) -> "tuple[list[Trace], list[Run]]"
     return find_traces(with_traces), list(
         {run.folder.resolve(): run for found in runs.values() for run in found}.values()
     )
+
+
+def scenario_of_run(trained: "Trained", game: "Game", named: str | None) -> "Scenario":
+    """The one that was named, or else the one that the run learnt. It says so if the run learnt another game."""
+    from replay.zelda.tasks.scenario import built_in_scenarios, load_scenario, scenario_from
+
+    folder, settings = trained.run.folder, trained.run.settings
+    if settings.game == game.name:
+        return (
+            load_scenario(named, game) if named else scenario_from(settings.scenario, game, f"the scenario in {folder}")
+        )
+    learnt = f"This policy learnt the {settings.game} game, and is about to meet the {game.name} game"
+    if not named and settings.scenario_name not in built_in_scenarios(game):
+        raise InputError(f"{learnt}, which has no {settings.scenario_name}. Check --rom, or name a --scenario.")
+    notice(f"{learnt}, where it will do worse. --rom and TRIFORCE_ROM choose the game.")
+    return load_scenario(named or settings.scenario_name, game)

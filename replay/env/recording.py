@@ -3,19 +3,16 @@
 import time
 from collections import defaultdict
 from collections.abc import Generator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
-from itertools import count
 from queue import Empty, SimpleQueue
 
 import numpy as np
 
 from data.batches import ended, slice_rows, split_episodes
-from data.rows import NO_ACTION, Ending, Rows
+from data.rows import NO_ACTION, Rows
 from replay.console.engines import ENGINES, choose_engine
 from replay.cores import available_cores
-from replay.env.policies import Policy
-from replay.env.shard import Players
+from replay.env.environment import Environment
+from replay.env.shard import Actions, Policy, Shard
 from replay.zelda.games import Game
 from replay.zelda.tasks.scenario import Scenario
 
@@ -33,6 +30,7 @@ def play(
     seed: int,
     episodes: int | None = None,
     steps: int | None = None,
+    guidance: str | None = None,
     engine: str = "auto",
     workers: int | None = None,
 ) -> Generator[Rows, None, None]:
@@ -40,11 +38,12 @@ def play(
     engine = choose_engine(engine, game.verified)
     workers = min(workers or available_cores(), episodes or steps or 1)
     batch = ENGINES[engine].batch
-    consoles = min(batch, -(-episodes // workers)) if episodes else batch
-    crew = _Crew(policy, episodes)
-    with ThreadPoolExecutor(workers) as pool:
+    num_envs = min(batch * workers, episodes or batch * workers)
+    crew = _Crew(policy)
+    with Environment(game, scenario, num_envs, guidance=guidance, engine=engine, workers=workers) as environment:
+        environment.number_episodes(seed, queued=True, stop=episodes)
         try:
-            jobs = [pool.submit(crew.work, game, scenario, engine, consoles, seed) for _ in range(workers)]
+            jobs = environment.start(crew.work)
             waiting: dict[int, list[Rows]] = defaultdict(list)
             episode, steps_left = 0, steps or np.inf
             while episode != episodes:
@@ -75,9 +74,8 @@ def _steps_in(piece: Rows) -> int:
 class _Crew:
     """What the worker threads share."""
 
-    def __init__(self, policy: Policy, episodes: int | None) -> None:
+    def __init__(self, policy: Policy) -> None:
         self._policy = policy
-        self._unclaimed = iter(range(episodes)) if episodes else count()
         self._deliveries: SimpleQueue[list[Rows]] = SimpleQueue()
         self._horizon = np.inf  # later episodes pause
         self.dismissed = False
@@ -97,29 +95,18 @@ class _Crew:
         except Empty:
             return []
 
-    def work(self, game: Game, scenario: Scenario, engine: str, consoles: int, seed: int) -> None:
-        with closing(Players(game, scenario, engine, consoles, seed)) as players:
-            ending, episode = players.status["ending"], players.status["episode"]
-            ending[:] = Ending.STOPPED
-            while not self.dismissed:
-                for _ in range(_STEPS_PER_DELIVERY):
-                    if ending.any():
-                        self._begin_episodes(players)
-                        if ending.all():
-                            break
-                    actions = self._policy(players)
-                    if self._horizon != np.inf:
-                        actions[episode > self._horizon] = NO_ACTION
-                    players.step(actions)
-                rows, _ = players.take_rows()
-                if len(rows.step):
-                    self._deliveries.put(list(split_episodes(rows)))
-                else:
-                    time.sleep(_NAP)
-                while self._deliveries.qsize() > _MOST_DELIVERIES and not self.dismissed:  # the writer is behind
-                    time.sleep(_NAP)
+    def work(self, shard: Shard) -> None:
+        while not self.dismissed:
+            shard.play(self._act, _STEPS_PER_DELIVERY)
+            if len((rows := shard.take_rows()).step):
+                self._deliveries.put(list(split_episodes(rows)))
+            else:
+                time.sleep(_NAP)
+            while self._deliveries.qsize() > _MOST_DELIVERIES and not self.dismissed:  # the writer is behind
+                time.sleep(_NAP)
 
-    def _begin_episodes(self, players: Players) -> None:
-        for console in np.flatnonzero(players.status["ending"]).tolist():
-            if (episode := next(self._unclaimed, None)) is not None:
-                players.begin(console, episode)
+    def _act(self, shard: Shard) -> Actions:
+        actions = self._policy(shard)
+        if self._horizon != np.inf:
+            actions[shard.status["episode"] > self._horizon] = NO_ACTION
+        return actions

@@ -1,86 +1,110 @@
-"""A batch of consoles that play a scenario. Recording, training and the Gymnasium environment all play through it."""
+"""The environments that one thread drives: their consoles, their episodes, and the loop that plays them."""
 
-from collections.abc import Callable
-from typing import Final
+from collections.abc import Callable, Iterator
+from typing import Final, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from data.compiled import compiled, copy_bytes
-from data.rows import NO_ACTION, RAM_SIZE, WRITE, Ragged, Rows, TraceInfo
+from data.compiled import compiled
+from data.rows import NO_ACTION, WRITE, Ending, Guidance, Rows
 from replay.console.engine import Engine
-from replay.console.engines import choose_engine, open_engine
-from replay.env.warp import Warp
+from replay.env.log import Log, append_row, enlarged, logged_rows, new_log
+from replay.env.states import Branch, State, Trail
+from replay.env.warp import RANDOMNESS, Warp, fresh_randomness
 from replay.pad import MAX_FRAMES
+from replay.transitions import Tracker, Transitions
 from replay.zelda.actions import ACTION_COUNT, WAIT_ACTION
 from replay.zelda.controller import controller
 from replay.zelda.games import Game
-from replay.zelda.ram import addresses as at
 from replay.zelda.ram.state import health, item_value, place
-from replay.zelda.tasks.referee import STATUS, Views, judge, new_views
+from replay.zelda.tasks.referee import Views, judge, new_views
 from replay.zelda.tasks.route import UNSET, Route, refill, tabulate
 from replay.zelda.tasks.scenario import Scenario
-from replay.zelda.world.rooms import GRID_SIZE
 
 _HEALTH_BYTES: Final = 2
-_FROM_STATUS: Final = [name for name in Rows._fields if name in (STATUS.names or ())]
+_LAST_POSSIBLE_STEP: Final = 2**31 - 1
+
+Actions = NDArray[np.int8]
+# Gives an action for each of a shard's environments. Threads share it, and draw their randomness from `luck()`.
+Policy = Callable[["Shard"], Actions]
+# Gives the state that the episode with this number starts from, or None for the scenario's own start.
+Starts = Callable[[int], State | None]
 
 
-class Players:
-    """One thread drives a batch. An episode that has ended stays as it is until `begin` starts another."""
+class Played(NamedTuple):
+    """In time order. An episode that goes on from a saved state has no row for step 0."""
 
-    def __init__(self, game: Game, scenario: Scenario, engine: str | Engine, consoles: int, seed: int) -> None:
-        self.game, self.scenario, self.seed, self.size = game, scenario, seed, consoles
-        self.engine = (
-            open_engine(choose_engine(engine, game.verified), game.rom, consoles) if isinstance(engine, str) else engine
-        )
-        try:
-            self._warp = Warp(self.engine, game, scenario)
-        except BaseException:
-            self.engine.close()
-            raise
-        self.route = tabulate(scenario, game)
-        self.views = new_views(consoles)
-        self.status, self.possible, self.allowed = self.views.status, self.views.possible, self.views.allowed
-        self._actions = np.zeros(consoles, np.int8)
-        self._buttons = np.zeros((consoles, MAX_FRAMES), np.uint8)
-        self._frames = np.zeros(consoles, np.int32)
-        self._writes = np.zeros((consoles, WRITE.itemsize * (len(self.route.refill) + _HEALTH_BYTES)), np.uint8)
-        self._write_sizes = np.zeros(consoles, np.int32)
-        self._log = _Log(8 * consoles, self._writes.shape[1])
+    rows: Rows
+    env_indices: NDArray[np.int32]  # of each row, within the shard
+    steps: Transitions
 
-    def begin(self, console: int, episode: int, snapshot: NDArray[np.uint8] | None = None) -> None:
-        """Start an episode: at the scenario's start, or from a snapshot with fresh randomness."""
+
+class Shard:
+    """An `Environment` makes it, and numbers its episodes. One that has ended stays as it is until `restart`."""
+
+    def __init__(self, game: Game, scenario: Scenario, guidance: Guidance, engine: Engine, span: slice) -> None:
+        self.scenario, self.engine, self.span = scenario, engine, span  # `span` is its part of the environment's batch
+        self.size = size = span.stop - span.start
+        self.seed = 0
+        self.numbers: list[Iterator[int]] = []  # of each environment's episodes
+        self.starts: Starts | None = None
+        self.halted = False  # another thread sets it, to end `play`
+        self.route = tabulate(scenario, game, guidance)
+        self.views = new_views(size, len(self.route.refill) + _HEALTH_BYTES + len(RANDOMNESS))
+        self.status, self.possible = self.views.status, self.views.possible
+        self.action_mask = self.views.allowed if guidance == "hints" else self.possible
+        self._endings = self.status["ending"]
+        self._endings[:] = Ending.STOPPED.value
+        self._warp = Warp(engine, game, scenario)
+        self._tracker = Tracker(size)
+        self._actions = np.zeros(size, np.int8)
+        self._buttons = np.zeros((size, MAX_FRAMES), np.uint8)
+        self._frames = np.zeros(size, np.int32)
+        self._log, self._logged = new_log(8 * size, self.views.writes.shape[1]), 0
+        self._trails = [Trail(0, 0)] * size  # without their actions, which are these
+        self._taken, self._longest = np.zeros((size, 256), np.int8), 0
+
+    def play(self, policy: Policy, steps: int, after_step: Callable[["Shard"], object] | None = None) -> None:
+        """So many steps of each environment, or fewer if the episodes run out."""
+        for _ in range(steps):
+            if self.halted:
+                raise InterruptedError
+            if self._endings.any():
+                self.restart()
+                if self._endings.all():
+                    return
+            self.step(policy(self))
+            if after_step:
+                after_step(self)
+
+    def restart(self, envs: NDArray[np.intp] | None = None) -> None:
+        """Begin the next episode in these environments, or else wherever the last has ended."""
+        for env in (self._endings.nonzero()[0] if envs is None else envs).tolist():
+            if (episode := next(self.numbers[env], None)) is None:
+                continue
+            if self.starts and (state := self.starts(episode)):
+                self.restore(env, state)
+                self.branch(env, self.seed, episode)
+                self.status["episode"][env] = episode
+            else:
+                self.begin(env, episode)
+
+    def begin(self, env: int, episode: int, here: bool = False) -> None:
+        """Start an episode at the scenario's start, or else wherever the console is."""
         random = np.random.default_rng([self.seed, episode])
-        status = self.status[console : console + 1]
-        if snapshot is None:
-            leg = self._warp.start(console, random)
-            _begin(self.engine.memory, self.route, self.status, console, leg)
-        else:
-            self.engine.restore(console, snapshot[STATUS.itemsize :])
-            self._warp.reseed(console, random)
-            status[:] = snapshot[: STATUS.itemsize].view(STATUS)
-        self._open(console, episode, int(random.integers(1 << 63)))
-
-    def begin_here(self, console: int, episode: int) -> None:
-        """Start an episode wherever Link is, with the whole route behind him, so that he has no objective."""
-        _begin(self.engine.memory, self.route, self.status, console, len(self.route.legs))
-        self._open(console, episode, luck=0)
-
-    def _open(self, console: int, episode: int, luck: int) -> None:
-        status = self.status[console : console + 1]
-        status["episode"], status["luck"], status["layout"] = episode, luck, UNSET
-        status["origin"] = episode
-        status["step"] = status["idle_steps"] = status["ending"] = 0
+        leg = 0 if here else self._warp.start(env, random)
+        self._trails[env] = Trail(self.seed, episode)
+        self.views.places[env] = self.status[env : env + 1] = 0
+        _begin(self.engine.memory[env], self.route, self.status, env, episode, leg, int(random.integers(1 << 63)))
         self._actions[:] = NO_ACTION
-        self._actions[console] = WAIT_ACTION
-        self._frames[console] = self._write_sizes[console] = 0
+        self._actions[env], self._frames[env] = WAIT_ACTION, 0
         self._finish(advance=0)
 
-    def step(self, actions: NDArray[np.int8]) -> None:
-        """Play an action on each console. A negative one skips it, and an impossible one is a short wait."""
+    def step(self, actions: Actions) -> None:
+        """Play an action in each environment. A negative one skips it, and an impossible one is a short wait."""
         if len(actions) != self.size:  # compiled code checks no bounds
-            raise ValueError(f"{self.size} consoles need {self.size} actions, not {len(actions)}.")
+            raise ValueError(f"{self.size} environments need {self.size} actions, not {len(actions)}.")
         self._prepare(actions)
         self.engine.act(controller, self._actions, self._buttons, self._frames)
         self._finish(advance=1)
@@ -93,93 +117,91 @@ class Players:
         self._finish(advance=1)
 
     def luck(self) -> NDArray[np.float64]:
-        """A number in [0, 1) for each console, which depends only on the seed, its episode and its step."""
+        """A number in [0, 1) for each environment, which depends only on the seed, its episode and its step."""
         return _luck(self.status)
 
-    def snapshot(self, console: int) -> NDArray[np.uint8]:
-        """A console and its progress. It holds bytes of the ROM, so it must not be published."""
-        return np.concatenate([self.status[console : console + 1].view(np.uint8), self.engine.snapshot(console)])
+    def trail(self, env: int) -> Trail:
+        return self._trails[env]._replace(actions=self._taken[env, : self.status["step"][env]].tobytes())
 
-    def take_rows(self) -> tuple[Rows, NDArray[np.int32]]:
-        """The rows made since the last call, in time order, and the console that made each."""
-        log, self._log = self._log, _Log(self._log.capacity, self._writes.shape[1])
-        return log.filled()
+    def save(self, env: int) -> State:
+        """Another shard can restore it once this one's steps so far have been taken and scored."""
+        views = tuple(array[env : env + 1].copy() for array in self.views)
+        return State(self.engine.snapshot(env), views, self._tracker.save(env, self._logged), self.trail(env))
 
-    def trace_info(self, policy_name: str) -> TraceInfo:
-        return trace_info(self.game, self.scenario, policy_name, self.seed)
+    def restore(self, env: int, state: State) -> None:
+        self._tracker.restore(env, state.history, self._logged)
+        self.engine.restore(env, state.console)
+        for array, saved in zip(self.views, state.views, strict=True):
+            array[env : env + 1] = saved
+        actions = np.frombuffer(state.trail.actions, np.int8)
+        self._trails[env] = state.trail
+        self._make_room(len(actions))
+        self._taken[env, : len(actions)] = actions
 
-    def close(self) -> None:
-        self.engine.close()
+    def branch(self, env: int, seed: int, episode: int) -> None:
+        """From here on, give an episode the randomness of this seed and number, and fresh time limits."""
+        random, status = np.random.default_rng([seed, episode]), self.status[env]
+        writes = np.array(list(fresh_randomness(random).items()), WRITE)
+        self.engine.memory[env, writes["address"]] = writes["value"]
+        self.views.writes[env, : writes.nbytes], status["write_size"] = writes.view(np.uint8), writes.nbytes
+        step, trail = int(status["step"]), self._trails[env]
+        status["luck"], status["idle_steps"] = random.integers(1 << 63), 0
+        status["last_step"] = min(step + self.scenario.max_steps, _LAST_POSSIBLE_STEP)
+        self._trails[env] = trail._replace(branches=(*trail.branches, Branch(step, seed, episode)))
 
-    def _prepare(self, actions: NDArray[np.int8]) -> None:
-        memory = self.engine.memory
-        _prepare(
-            memory, self.route, self.status, self.possible, actions, self._actions, self._writes, self._write_sizes
-        )
+    def follow(self, env: int, trail: Trail) -> None:
+        """Play an episode again from its start, while the other environments stay as they are."""
+        usual, self.seed = self.seed, trail.seed
+        self.begin(env, trail.origin)
+        self.seed, actions, played = usual, np.full(self.size, NO_ACTION, np.int8), 0
+        for branch in [*trail.branches, None]:
+            for action in trail.actions[played : branch.step if branch else None]:
+                actions[env] = action
+                self.step(actions)
+            if branch:
+                self.branch(env, branch.seed, branch.episode)
+                played = branch.step
+
+    def take(self) -> Played:
+        """All that was played since the last call. Score its steps before saving or taking again."""
+        env_indices = self._log.env_indices[: self._logged]
+        rows = self.take_rows()
+        return Played(rows, env_indices, self._tracker.advance(rows, env_indices))
+
+    def take_rows(self) -> Rows:
+        """Only the rows, for play that is neither scored nor saved."""
+        rows = logged_rows(self._log, self._logged)
+        self._log, self._logged = new_log(len(self._log.status), self.views.writes.shape[1]), 0
+        return rows
+
+    def _prepare(self, actions: Actions) -> None:
+        self._make_room(self._longest + 1)
+        _prepare(self.engine.memory, self.route, self.status, self.possible, self.views.writes, actions, self._actions)
+
+    def _make_room(self, steps: int) -> None:
+        """`_longest` is at least every episode's length, and is made exact only when it would not fit."""
+        self._longest = max(self._longest, steps)
+        if self._longest > self._taken.shape[1]:
+            self._longest = int(self.status["step"].max()) + 1
+            self._taken = np.pad(self._taken, ((0, 0), (0, max(2 * self._longest - self._taken.shape[1], 0))))
 
     def _finish(self, advance: int) -> None:
-        log = self._log
-        log.reserve(self.size)
-        step = (self._actions, self._buttons, self._frames, self._writes, self._write_sizes)
-        log.count = _finish(self.engine.memory, self.route, self.views, *step, advance, log.count, *log.arrays)
-
-
-def trace_info(game: Game, scenario: Scenario, policy_name: str, seed: int) -> TraceInfo:
-    return TraceInfo(
-        game=game.name,
-        rom_sha1=game.sha1,
-        scenario_name=scenario.name,
-        scenario=scenario.as_data(),
-        policy=policy_name,
-        seed=seed,
-    )
-
-
-class _Log:
-    """Rows as compiled code appends them. Pages that it never reaches cost no memory."""
-
-    def __init__(self, capacity: int, write_size: int) -> None:
-        self.count, self._write_size = 0, write_size
-        self._allocate(capacity)
-
-    def _allocate(self, capacity: int) -> None:
-        self.capacity = capacity
-        self.arrays: tuple[NDArray, ...] = (
-            np.empty(capacity, np.int32),
-            np.empty(capacity, STATUS),
-            np.empty((capacity, RAM_SIZE), np.uint8),
-            np.empty((capacity, GRID_SIZE), np.uint8),
-            np.empty((capacity, 4), np.uint8),
-            np.zeros(capacity + 1, np.int32),
-            np.empty(capacity * MAX_FRAMES, np.uint8),
-            np.zeros(capacity + 1, np.int32),
-            np.empty(capacity * self._write_size, np.uint8),
-        )
-
-    def reserve(self, rows: int) -> None:
-        if self.count + rows > self.capacity:
-            smaller = self.arrays
-            self._allocate(2 * (self.count + rows))
-            for old, new in zip(smaller, self.arrays, strict=True):
-                new[: len(old)] = old
-
-    def filled(self) -> tuple[Rows, NDArray[np.int32]]:
-        consoles, status, ram, walk, doors = (array[: self.count] for array in self.arrays[:5])
-        buttons, writes = (
-            Ragged(offsets[: self.count + 1], values[: offsets[self.count]])
-            for offsets, values in (self.arrays[5:7], self.arrays[7:])
-        )
-        columns = {name: status[name].copy() for name in _FROM_STATUS}
-        return Rows(ram=ram, walk=walk, doors=doors, buttons=buttons, writes=writes, **columns), consoles
+        if (needed := self._logged + self.size) > len(self._log.status):
+            self._log = enlarged(self._log, 2 * needed, self.views.writes.shape[1])
+        step = self._actions, self._buttons, self._frames, advance
+        self._logged = _finish(self.engine.memory, self.route, self.views, *step, self._taken, self._log, self._logged)
 
 
 @compiled
-def _begin(memory: NDArray[np.uint8], route: Route, statuses: NDArray[np.void], console: int, leg: int) -> None:
-    status, ram, goal_item = statuses[console], memory[console], route.rules[0]["goal_item"]
-    status["leg"] = status["first_leg"] = leg
+def _begin(
+    ram: NDArray[np.uint8], route: Route, statuses: NDArray[np.void], env: int, episode: int, leg: int, luck: int
+) -> None:
+    status, rules = statuses[env], route.rules[0]
+    status["episode"] = status["origin"] = episode
+    status["luck"], status["layout"], status["last_step"] = luck, UNSET, rules["max_steps"]
+    status["leg"] = status["first_leg"] = min(leg, len(route.legs))
     status["place"] = status["home"] = place(ram)
-    status["task"] = status["damage"] = 0
-    status["goal_item_at_start"] = item_value(ram, goal_item) if goal_item != UNSET else 0
+    status["goal_item_at_start"] = item_value(ram, rules["goal_item"]) if rules["goal_item"] != UNSET else 0
 
 
 @compiled
@@ -188,19 +210,18 @@ def _prepare(
     route: Route,
     statuses: NDArray[np.void],
     possible: NDArray[np.bool_],
-    wanted: NDArray[np.int8],
-    actions: NDArray[np.int8],
     writes: NDArray[np.uint8],
-    write_sizes: NDArray[np.int32],
+    wanted: Actions,
+    actions: Actions,
 ) -> None:
-    for console in range(len(actions)):
-        action = wanted[console]
-        if action < 0 or statuses[console]["ending"]:
-            actions[console] = NO_ACTION
+    for env in range(len(actions)):
+        action, status = wanted[env], statuses[env]
+        if action < 0 or status["ending"]:
+            actions[env] = NO_ACTION
             continue
-        actions[console] = action if action < ACTION_COUNT and possible[console, action] else WAIT_ACTION
-        write_sizes[console] = refill(memory[console], route, writes[console])
-        statuses[console]["health"] = health(memory[console])
+        actions[env] = action if action < ACTION_COUNT and possible[env, action] else WAIT_ACTION
+        status["write_size"] = refill(memory[env], route, writes[env], status["write_size"])
+        status["health"] = health(memory[env])
 
 
 @compiled
@@ -208,41 +229,25 @@ def _finish(
     memory: NDArray[np.uint8],
     route: Route,
     views: Views,
-    actions: NDArray[np.int8],
+    actions: Actions,
     buttons: NDArray[np.uint8],
     frames: NDArray[np.int32],
-    writes: NDArray[np.uint8],
-    write_sizes: NDArray[np.int32],
     advance: int,
+    taken: Actions,
+    log: Log,
     row: int,
-    log_consoles: NDArray[np.int32],
-    log_status: NDArray[np.void],
-    log_ram: NDArray[np.uint8],
-    log_walk: NDArray[np.uint8],
-    log_doors: NDArray[np.uint8],
-    button_offsets: NDArray[np.int32],
-    log_buttons: NDArray[np.uint8],
-    write_offsets: NDArray[np.int32],
-    log_writes: NDArray[np.uint8],
 ) -> int:
-    for console in range(len(actions)):
-        if actions[console] < 0:
+    for env in range(len(actions)):
+        if actions[env] < 0:
             continue
-        status = views.status[console]
-        status["action"] = actions[console] if advance else NO_ACTION
+        status = views.status[env]
+        status["action"] = actions[env] if advance else NO_ACTION
+        taken[env, status["step"]] = actions[env]
         status["step"] += advance
         status["idle_steps"] += advance
-        judge(memory[console], route, views, console, frames[console])
-
-        log_consoles[row], log_status[row] = console, status
-        copy_bytes(memory[console], log_ram[row], RAM_SIZE)
-        log_ram[row, at.UNPUBLISHED_START : at.UNPUBLISHED_END] = 0
-        copy_bytes(views.walk[console], log_walk[row], GRID_SIZE)
-        copy_bytes(views.doors[console], log_doors[row], 4)
-        copy_bytes(buttons[console], log_buttons[button_offsets[row] :], frames[console])
-        button_offsets[row + 1] = button_offsets[row] + frames[console]
-        copy_bytes(writes[console], log_writes[write_offsets[row] :], write_sizes[console])
-        write_offsets[row + 1] = write_offsets[row] + write_sizes[console]
+        judge(memory[env], route, views, env, frames[env])
+        append_row(log, row, memory[env], views, env, buttons[env, : frames[env]])
+        status["write_size"] = 0
         row += 1
     return row
 
@@ -250,9 +255,9 @@ def _finish(
 @compiled
 def _luck(statuses: NDArray[np.void]) -> NDArray[np.float64]:
     draws = np.empty(len(statuses))
-    for console in range(len(statuses)):  # SplitMix64, which can jump straight to any step
-        bits = statuses[console]["luck"] + np.uint64(statuses[console]["step"] + 1) * np.uint64(0x9E3779B97F4A7C15)
+    for env in range(len(statuses)):  # SplitMix64, which can jump straight to any step
+        bits = statuses[env]["luck"] + np.uint64(statuses[env]["step"] + 1) * np.uint64(0x9E3779B97F4A7C15)
         bits = (bits ^ bits >> np.uint64(30)) * np.uint64(0xBF58476D1CE4E5B9)
         bits = (bits ^ bits >> np.uint64(27)) * np.uint64(0x94D049BB133111EB)
-        draws[console] = ((bits ^ bits >> np.uint64(31)) >> np.uint64(11)) / 2.0**53
+        draws[env] = ((bits ^ bits >> np.uint64(31)) >> np.uint64(11)) / 2.0**53
     return draws

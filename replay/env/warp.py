@@ -15,13 +15,21 @@ from replay.zelda.tasks.scenario import Leg, Scenario, kit_health, kit_writes, w
 from replay.zelda.world.rooms import ITEM_TAKEN, WALL, door_kind, room_flags_address
 
 _WAIT_LIMIT = 300  # frames; the game hangs if Link stands too near every spawn point
+RANDOMNESS = (*range(at.RANDOM, at.RANDOM + at.RANDOM_SIZE), at.SPAWN_CYCLE, at.DROP_CYCLE)
 _SIDES = {"north": Direction.N, "south": Direction.S, "east": Direction.E, "west": Direction.W}
 _EDGES = {Direction.N: (120, 61), Direction.S: (120, 221), Direction.E: (240, 141), Direction.W: (0, 141)}
+
+
+def fresh_randomness(random: np.random.Generator) -> dict[int, int]:
+    """The bytes to write. Where enemies appear and what they drop follow counters, not the game's generator."""
+    values = [*random.integers(1, 256, at.RANDOM_SIZE).tolist(), *random.integers((9, 10)).tolist()]
+    return dict(zip(RANDOMNESS, values, strict=True))
 
 
 class Warp:
     def __init__(self, engine: Engine, game: Game, scenario: Scenario) -> None:
         self._engine, self._game, self._scenario = engine, game, scenario
+        self._route = scenario.route or (scenario.first_leg(game),)
         self._dungeons = {dungeon.level: dungeon for dungeon in game.facts.dungeons}
         script = [[0] * int(word) if word.isdigit() else [Button[word]] for word in game.facts.boot.split()]
         engine.press(0, np.concatenate(script).astype(np.uint8))
@@ -31,11 +39,10 @@ class Warp:
 
     def start(self, console: int, random: np.random.Generator) -> int:
         """Set up an episode, and return the leg of the route that it starts on."""
-        start, route = self._scenario.start, self._scenario.route
+        start, route = self._scenario.start, self._route
         self._engine.restore(console, self._booted)
         memory = self._engine.memory[console]
-        self.reseed(console, random)
-        for address, value in kit_writes(start).items():
+        for address, value in (fresh_randomness(random) | kit_writes(start)).items():
             memory[address] = value
         if (health := kit_health(start)) >= 0:
             containers = start.hearts - 1 if start.hearts else memory[at.HEARTS] >> 4
@@ -49,15 +56,9 @@ class Warp:
             self._enter(console, route[leg], side, lane)
         return leg
 
-    def reseed(self, console: int, random: np.random.Generator) -> None:
-        memory = self._engine.memory[console]
-        memory[at.RANDOM : at.RANDOM + at.RANDOM_SIZE] = random.integers(1, 256, at.RANDOM_SIZE)
-        # Where enemies appear and what they drop follow counters, not the generator.
-        memory[[at.SPAWN_CYCLE, at.DROP_CYCLE]] = random.integers((9, 10))
-
     def _find_entries(self) -> list[tuple[int, Direction | None, int | None]]:
         """Each leg that an episode may start on, with the side and lane to walk in from."""
-        start, route = self._scenario.start, self._scenario.route
+        start, route = self._scenario.start, self._route
         side = _SIDES[start.enter_from] if start.enter_from else Direction.S if route[0].level else None
         entries = [(0, side, start.lane)]
         for leg, (before, here) in enumerate(pairwise(route) if start.random_leg else (), start=1):

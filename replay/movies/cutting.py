@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from replay.console.engine import Button
-from replay.env.shard import Players
+from replay.env.shard import Shard
 from replay.pad import MAX_FRAMES, SCRATCH_SIZE, STEP_OVER
 from replay.zelda.actions import WAIT_ACTION, Direction, Kind, action_of, kind_of
 from replay.zelda.controller import ARROWS, next_buttons
@@ -19,14 +19,14 @@ _STRIKES = ((Button.A, Kind.SWORD), (Button.B, Kind.BOMBS), (Button.B, Kind.ITEM
 class Cutter:
     """Plays the steps of a lone console. `buttons` gives the coming frame's, and `play_frame` runs that frame."""
 
-    def __init__(self, players: Players, buttons: Callable[[], int], play_frame: Callable[[int], None]) -> None:
-        self._players, self._buttons, self._play_frame = players, buttons, play_frame
-        self._memory = players.engine.memory[0]
+    def __init__(self, shard: Shard, buttons: Callable[[], int], play_frame: Callable[[int], None]) -> None:
+        self._shard, self._buttons, self._play_frame = shard, buttons, play_frame
+        self._memory = shard.engine.memory[0]
         self._pad = np.zeros(SCRATCH_SIZE, np.int32)
         self._held = 0  # on the last frame
 
     def step(self) -> None:
-        self._players.step_by_buttons(self._play_step)
+        self._shard.step_by_buttons(self._play_step)
 
     def _play_step(self) -> tuple[int, bytes]:
         memory, played = self._memory, bytearray()
@@ -55,7 +55,7 @@ class Cutter:
         arrows = [side for side in Direction if held & ARROWS[side]]
         direction = arrows[0] if arrows and ahead not in arrows else ahead
         for button, kind in _STRIKES:
-            if pressed & button and self._players.possible[0, action_of(kind, direction)]:
+            if pressed & button and self._shard.possible[0, action_of(kind, direction)]:
                 return action_of(kind, direction)
         return action_of(Kind.MOVE, direction) if arrows else WAIT_ACTION
 

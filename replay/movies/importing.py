@@ -4,13 +4,11 @@ from collections.abc import Callable, Generator
 from contextlib import closing, suppress
 from pathlib import Path
 
-import numpy as np
-
 from data.batches import concatenate_rows, ended
 from data.errors import InputError
 from data.rows import Rows, TraceInfo
 from replay.console.local import LocalEngine
-from replay.env.shard import Players
+from replay.env.environment import Environment
 from replay.movies.bk2 import parse_bk2
 from replay.movies.cutting import Cutter
 from replay.movies.fm2 import parse_fm2
@@ -19,13 +17,11 @@ from replay.movies.states import State, after_reset, fields, same_layout
 from replay.zelda.games import Game, load_game, practice_game
 from replay.zelda.ram import addresses as at
 from replay.zelda.ram.modes import can_act
-from replay.zelda.ram.state import START_PLACE
-from replay.zelda.tasks.scenario import Goal, Leg, Scenario
+from replay.zelda.tasks.scenario import Goal, Scenario
 
 MOVIE_SCENARIO = "movie"
 _NEVER = 2**31 - 1
-# A scenario needs a leg, but `Players.begin_here` puts it behind Link.
-_FREE_PLAY = Scenario(route=(Leg(room=START_PLACE),), goal=Goal(item="triforce"), max_steps=_NEVER, stuck_steps=_NEVER)
+_FREE_PLAY = Scenario(goal=Goal(item="triforce"), max_steps=_NEVER, stuck_steps=_NEVER)
 # The title, the file menu, the continue menu, saving, naming, erasing and the ending.
 _MODES_OUTSIDE_PLAY = (0, 1, 8, 0x0D, 0x0E, 0x0F, 0x13)
 _STEPS_PER_PIECE = 256
@@ -55,7 +51,15 @@ def game_for(movie: Movie, rom: Path | None = None) -> Game:
 
 def movie_info(movie: Movie, game: Game) -> TraceInfo:
     name = movie.path.name.encode(errors="replace").decode()
-    return TraceInfo(game=game.name, rom_sha1=game.sha1, scenario_name=MOVIE_SCENARIO, scenario={}, policy=name, seed=0)
+    return TraceInfo(
+        game=game.name,
+        rom_sha1=game.sha1,
+        scenario_name=MOVIE_SCENARIO,
+        scenario={},
+        policy=name,
+        seed=0,
+        guidance="none",
+    )
 
 
 def movie_rows(
@@ -64,34 +68,28 @@ def movie_rows(
     """The movie's episodes, in pieces. One lasts until Link dies, wins a Triforce piece or leaves play."""
     with closing(LocalEngine(game.rom)) as engine:
         just_powered = engine.snapshot()
-        players = Players(game, _FREE_PLAY, engine, consoles=1, seed=0)
+        (shard,) = Environment(game, _FREE_PLAY, engine=engine).shards
         projector = _Projector(movie, engine, just_powered)
-        cutter = Cutter(players, projector.buttons, projector.play_frame)
-        status, episode = players.status[0], 0
+        cutter = Cutter(shard, projector.buttons, projector.play_frame)
+        status, episode = shard.status[0], 0
         while projector.skip_to_play():
-            players.begin_here(0, episode)
-            rows = _take(players)  # held back, since only a later step shows that an episode goes on
+            shard.begin(0, episode, here=True)
+            rows = shard.take_rows()  # held back, since only a later step shows that an episode goes on
             with suppress(_LeftPlay):
                 while not (status["ending"] or projector.is_over):
-                    status["home"] = status["place"]  # with no route, he cannot stray
                     cutter.step()
                     if status["step"] % _STEPS_PER_PIECE == 0:
                         on_progress(projector.position)
                         yield rows
-                        rows = _take(players)
+                        rows = shard.take_rows()
             if status["step"]:
                 episode += 1
-                yield ended(concatenate_rows([rows, _take(players)]))
+                yield ended(concatenate_rows([rows, shard.take_rows()]))
     if not episode:
         raise InputError(
             f"{movie.path} never reaches play: in its {len(movie.frames):,} frames Link takes no step. "
             "Check in its own emulator that it gets past the menus."
         )
-
-
-def _take(players: Players) -> Rows:
-    rows, _ = players.take_rows()
-    return rows._replace(leg=np.zeros_like(rows.leg))
 
 
 class _LeftPlay(Exception):

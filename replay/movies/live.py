@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from data.batches import ended
 from data.rows import Rows
 from replay.console.local import LocalEngine
-from replay.env.shard import Players
+from replay.env.environment import Environment
 from replay.movies.cutting import Cutter
 from replay.zelda.games import Game
 from replay.zelda.tasks.scenario import Scenario
@@ -33,28 +33,35 @@ class Person(Protocol):
 
 
 def play_live(
-    game: Game, scenario: Scenario, person: Person, *, seed: int, episodes: int | None = None, steps: int | None = None
+    game: Game,
+    scenario: Scenario,
+    person: Person,
+    *,
+    seed: int,
+    episodes: int | None = None,
+    steps: int | None = None,
+    guidance: str | None = None,
 ) -> Generator[Rows, None, None]:
     """A piece per step, until the person leaves, or there are that many episodes or steps."""
     with closing(LocalEngine(game.rom)) as engine:
-        players = Players(game, scenario, engine, consoles=1, seed=seed)
+        (shard,) = Environment(game, scenario, seed=seed, guidance=guidance, engine=engine).shards
 
         def play_frame(buttons: int) -> None:
             engine.frame(buttons)
             person.watch(engine.emulator.screen())
 
         played = 0
-        for episode in range(episodes) if episodes else count():
-            players.begin(0, episode)
+        for _ in range(episodes) if episodes else count():
+            shard.restart()
             start = engine.snapshot()
             engine.frame(0)  # a save state holds no picture
             person.get_ready(engine.emulator.screen())
             engine.restore(0, start)
-            cutter = Cutter(players, person.buttons, play_frame)
-            while not (person.has_left or players.status["ending"][0]):
+            cutter = Cutter(shard, person.buttons, play_frame)
+            while not (person.has_left or shard.status["ending"][0]):
                 cutter.step()
                 played += 1
-                rows, _ = players.take_rows()
+                rows = shard.take_rows()
                 if person.has_left or played == steps:
                     rows = ended(rows)
                 person.hear(rows)

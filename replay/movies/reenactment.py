@@ -10,7 +10,7 @@ from data.errors import InputError
 from data.reader import Trace
 from data.rows import WRITE, Ragged, Rows
 from replay.console.local import LocalEngine
-from replay.env.shard import Players
+from replay.env.environment import Environment
 from replay.movies.bk2 import write_bk2
 from replay.zelda.games import load_game, practice_game
 from replay.zelda.ram import addresses as at
@@ -30,7 +30,7 @@ class Reenactment:
                 f"{trace.name} does not say how its episodes start: it came from a movie, or lost its metadata. "
                 "It cannot be played again, but `triforce inspect` and --out FILE.csv work."
             )
-        if min(info.seed, rows.episode[0]) < 0:
+        if min(info.seed, rows.episode[0], rows.origin[0]) < 0:
             raise InputError(f"{trace.name} has a negative seed or episode, so it was edited. Use the original.")
         self.game = practice_game() if info.game == "practice" else load_game(rom)
         if self.game.sha1 != info.rom_sha1:
@@ -40,7 +40,8 @@ class Reenactment:
         self._rows, self._title = rows, f"Episode {rows.episode[0]} of {trace.name}"
         self._engine = LocalEngine(self.game.rom)
         try:
-            Players(self.game, scenario, self._engine, 1, info.seed).begin(0, int(rows.episode[0]))
+            (shard,) = Environment(self.game, scenario, seed=info.seed, engine=self._engine).shards
+            shard.begin(0, int(rows.origin[0]))
             self._check(0)
         except BaseException:
             self.close()
@@ -64,8 +65,8 @@ class Reenactment:
         """Write the episode as a movie, once it has played to the recorded end. Returns its number of frames."""
         if len(_entry(self._rows.writes, 0, len(self._rows.step))):
             raise InputError(
-                f"{self._title} needs its scenario's `every_step` to write RAM, and a .bk2 holds only buttons. "
-                "Export it as a .gif or an .mp4."
+                f"{self._title} writes RAM, for its scenario's `every_step` or for fresh randomness, and a .bk2 "
+                "holds only buttons. Export it as a .gif or an .mp4."
             )
         state = self._engine.snapshot()
         frames = sum(1 for _ in self.frames())

@@ -17,10 +17,10 @@ from replay.zelda.actions import Kind, Objective, direction_of, kind_of
 from replay.zelda.events.facts import FACTS, Step
 from replay.zelda.events.observing import count_items, observe
 from replay.zelda.ram.geometry import tile
-from replay.zelda.ram.state import ITEMS, LEVEL_SHIFT, Ram, place
+from replay.zelda.ram.state import ITEMS, LEVEL_SHIFT, PLACES, Ram, place
+from replay.zelda.tasks.discovery import visit
 from replay.zelda.world.rooms import doorstep, is_locked
 
-_PLACES: Final = 16 << LEVEL_SHIFT
 _ITEM_COUNT: Final = len(ITEMS)
 _WRITE_SIZE: Final = WRITE.itemsize
 
@@ -37,7 +37,7 @@ _HISTORY: Final = np.dtype(
         ("doors", "u1", 4),
         ("inventory", "i2", _ITEM_COUNT),
         ("collected", "i2", _ITEM_COUNT),
-        ("visited", "u1", _PLACES // 8),  # a bit each
+        ("visited", "u1", PLACES // 8),  # a bit each
         ("tile_visits", "i4", 32 * 32),
     ],
     align=True,
@@ -151,22 +151,13 @@ def _zeroed_facts(count: int) -> NDArray[Any]:
 
 
 @compiled
-def _visit(history: Past, where: int) -> bool:
-    """Mark a place, and say whether it was marked already."""
-    index, bit = where % _PLACES >> 3, 1 << (where & 7)
-    marked = (history.visited[index] & bit) != 0
-    history.visited[index] |= bit
-    return marked
-
-
-@compiled
 def _begin(history: Past, ram: Ram) -> None:
     history.held_distance = history.covered = history.covered_at_entrance = 0
     count_items(ram, history.inventory)
     history.collected.fill(0)
     history.visited.fill(0)
     history.tile_visits.fill(0)
-    _visit(history, place(ram))
+    visit(history.visited, place(ram))
 
 
 @compiled
@@ -201,7 +192,7 @@ def _remember(history: Past, row: Any, after: Ram, step: Step) -> None:
     else:
         step.covered_before = step.covered = history.covered
     if row.on_route:
-        step.visited = _visit(history, step.place)
+        step.visited = visit(history.visited, step.place)
     if step.inventory_changed:
         for item in range(_ITEM_COUNT):
             history.inventory[item] = step.inventory[item]

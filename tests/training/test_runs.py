@@ -10,9 +10,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 from msgspec.structs import replace
+from training.policy import load_policy
 
 from data.errors import InputError
-from training.policy import load_policy
 from training.runs.comparison import compare_runs, estimate, steps_to_half
 from training.runs.folder import METRICS, POLICY, SETTINGS, Run, encode_metrics, find_runs
 from training.runs.metrics import COLUMNS, MetricsLog, recent_rate, tail

@@ -2,10 +2,9 @@
 
 import weakref
 from collections.abc import Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import gymnasium
 import numpy as np
@@ -14,20 +13,20 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 from numpy.typing import NDArray
 
-from data.batches import concatenate_rows
 from data.errors import InputError
-from data.rows import NO_ACTION, Ending, Rows, is_terminated, is_truncated
+from data.rows import Ending, is_terminated, is_truncated
 from replay.console.engines import ENGINES, choose_engine
-from replay.cores import available_cores, share_out
-from replay.env.shard import Players
-from replay.transitions import Tracker
+from replay.cores import available_cores
+from replay.env.environment import Environment
+from replay.env.shard import Played, Shard
+from replay.env.states import State
 from replay.zelda.actions import ACTION_COUNT, WAIT_ACTION
 from replay.zelda.games import load_game
 from replay.zelda.tasks.scenario import DEFAULT_SCENARIO, load_scenario
 from rewards import load_scheme
 from rewards.scoring.scores import Reals
 from training.adapters.recorder import Recorder
-from training.observation import OBSERVATION_SIZE, observe
+from training.observation import USUAL_GROUPS, Observer
 from training.runs.settings import DEFAULT_SCHEME
 
 Observations = NDArray[np.float32]
@@ -35,6 +34,11 @@ Flags = NDArray[np.bool_]
 Info = dict[str, Any]
 
 MOST_ENVIRONMENTS = 4096
+
+
+class SavedState(NamedTuple):
+    task: tuple[Any, ...]
+    state: State
 
 
 class TriforceVectorEnv(VectorEnv):
@@ -49,6 +53,7 @@ class TriforceVectorEnv(VectorEnv):
         scheme: str | Path = DEFAULT_SCHEME,
         rom: str | Path | None = None,
         *,
+        guidance: str | None = None,
         overrides: Mapping[str, Any] | None = None,
         terms: Sequence[str | Path] = (),
         record: str | Path | None = None,
@@ -63,37 +68,34 @@ class TriforceVectorEnv(VectorEnv):
         game = load_game(rom)
         self.scenario, engine = load_scenario(scenario, game), choose_engine(engine, game.verified)
         self.scheme = load_scheme(scheme, overrides=overrides or {}, term_files=[*map(Path, terms)])
-        self.num_envs = num_envs
-        self.single_observation_space = Box(-1, 1, (OBSERVATION_SIZE,), np.float32)
+        guided = self.scenario.choose_guidance(guidance)
+        self.num_envs, self.observer = num_envs, Observer(USUAL_GROUPS[guided], guided)
+        self.single_observation_space = Box(-1, 1, (self.observer.size,), np.float32)
         self.single_action_space = Discrete(ACTION_COUNT)
         self.observation_space = batch_space(self.single_observation_space, num_envs)
         self.action_space = batch_space(self.single_action_space, num_envs)
 
         resources = ExitStack()
-        self._release = weakref.finalize(self, resources.close)  # scripts that never close still get their traces
+        self._release = weakref.finalize(self, resources.close)  # scripts that never close still get whole files
         threads = min(workers or available_cores(), -(-num_envs // ENGINES[engine].batch))
-        self._shards: list[tuple[Players, slice]] = []
-        for share in share_out(range(num_envs), threads):
-            players = resources.enter_context(closing(Players(game, self.scenario, engine, len(share), seed=0)))
-            self._shards.append((players, slice(share.start, share.stop)))
-        self._pool = resources.enter_context(ThreadPoolExecutor(threads))
-        self._recorder = resources.enter_context(closing(Recorder(Path(record)))) if record else None
-        self._tracker = Tracker(num_envs)
-        self._episodes = np.zeros(0, np.int64)  # the next one of each console
-        self._over = np.ones(num_envs, np.bool_)
+        self._environment = Environment(game, self.scenario, num_envs, guidance=guided, engine=engine, workers=threads)
+        resources.enter_context(self._environment)
+        self._recorder = resources.enter_context(closing(Recorder(Path(record), self._environment))) if record else None
+        self._task = (game.sha1, engine, guided, self.scenario)  # what a saved state is good for
+        self._is_seeded = False
 
     def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Observations, Info]:
         if options and "reset_mask" in options:
             raise InputError("`reset_mask` is not supported. Leave it out: an ended episode restarts by itself.")
         super().reset(seed=seed)
-        if seed is not None or not len(self._episodes):
-            seed = int(self.np_random.integers(10**9)) if seed is None else seed
-            self._episodes = np.arange(self.num_envs)
-            for players, _ in self._shards:
-                players.seed = seed
-            if self._recorder:
-                self._recorder.start(self._shards[0][0].trace_info("gymnasium"))
-        self._over[:] = True
+        if self._recorder:
+            self._recorder.finish_all()
+            if seed is not None:
+                self._recorder.close()
+        if seed is not None or not self._is_seeded:
+            self._environment.number_episodes(int(self.np_random.integers(10**9)) if seed is None else seed)
+            self._is_seeded = True
+        self._environment.abandon()
         observations, *_, info = self.step(np.zeros(self.num_envs, np.int8))
         return observations, info
 
@@ -112,45 +114,69 @@ class TriforceVectorEnv(VectorEnv):
     def play(self, actions: Any) -> tuple[Observations, NDArray[np.uint8], Reals, Reals]:
         """One step of each console: observations, endings, rewards, and a row of rewards for each term."""
         actions = np.asarray(actions)
-        if not len(self._episodes):
+        if not self._is_seeded:
             raise gymnasium.error.ResetNeeded("Call reset() before step().")
         if actions.shape != (self.num_envs,) or actions.dtype.kind not in "iu" or (actions // ACTION_COUNT).any():
             raise InputError(
                 f"Give {self.num_envs} action(s), each an integer from 0 to {ACTION_COUNT - 1}: got {actions}"
             )
-        observations = np.empty((self.num_envs, OBSERVATION_SIZE), np.float32)
+        observations = np.empty((self.num_envs, self.observer.size), np.float32)
+        endings, rewards = np.zeros(self.num_envs, np.uint8), np.zeros(self.num_envs)
+        paid = np.zeros((len(self.scheme.paid), self.num_envs))
 
-        others = [self._pool.submit(self._advance, *shard, actions, observations) for shard in self._shards[1:]]
-        first = self._advance(*self._shards[0], actions, observations)
-        pieces, lanes = zip(first, *(other.result() for other in others), strict=True)
-        rows, consoles = (concatenate_rows(pieces), np.concatenate(lanes)) if others else (pieces[0], lanes[0])
+        def advance(shard: Shard) -> Played:
+            wanted, (over,) = actions[shard.span].astype(np.int8), shard.status["ending"].nonzero()
+            wanted[~shard.action_mask[np.arange(shard.size), wanted]] = WAIT_ACTION
+            shard.step(wanted)
+            shard.restart(over)
+            self.observer(shard, observations[shard.span])
+            played = shard.take()
+            scores, stepped = self.scheme.score(played.steps), played.steps.env_index + shard.span.start
+            rewards[stepped], endings[shard.span] = scores.total, shard.status["ending"]
+            paid[scores.payments.term, stepped[scores.payments.row]] = scores.payments.value
+            return played
+
+        played_by_shard = self._environment.each(advance)
         if self._recorder:
-            self._recorder.add(rows, bool(self._over.all()))
-        scores = self.scheme.score(self._tracker.advance(rows, consoles))
-        rewards, paid = np.zeros(self.num_envs), np.zeros((len(self.scheme.paid), self.num_envs))
-        stepped = (~self._over).nonzero()[0]
-        rewards[stepped], paid[scores.payments.term, stepped[scores.payments.row]] = scores.total, scores.payments.value
-        endings = np.zeros(self.num_envs, np.uint8)
-        endings[consoles] = rows.ending
-        self._episodes[self._over] += self.num_envs
-        self._over = endings != Ending.NONE.value
+            for shard, (rows, env_indices, _) in zip(self._environment.shards, played_by_shard, strict=True):
+                self._recorder.add(rows, env_indices + shard.span.start)
         return observations, endings, rewards, paid
 
-    def _advance(
-        self, players: Players, ours: slice, actions: NDArray[Any], observations: Observations
-    ) -> tuple[Rows, NDArray[np.int32]]:
-        over, wanted = self._over[ours], actions[ours].astype(np.int8)
-        wanted[~players.allowed[np.arange(players.size), wanted]] = WAIT_ACTION
-        wanted[over] = NO_ACTION
-        players.step(wanted)
-        for console in over.nonzero()[0].tolist():
-            players.begin(console, int(self._episodes[ours][console]))
-        observe(players, observations[ours])
-        rows, consoles = players.take_rows()
-        return rows, consoles + ours.start
-
     def action_masks(self) -> Flags:
-        return np.concatenate([players.allowed for players, _ in self._shards])
+        return np.concatenate([shard.action_mask for shard in self._environment.shards])
+
+    def get_state(self) -> list[SavedState]:
+        """Each environment's episode as it stands. They hold bytes of the ROM, so do not publish them."""
+        if not self._is_seeded:
+            raise gymnasium.error.ResetNeeded("Call reset() before get_state().")
+        return [
+            SavedState(self._task, shard.save(env)) for shard in self._environment.shards for env in range(shard.size)
+        ]
+
+    def set_state(self, states: Sequence[SavedState]) -> Observations:
+        """From here each environment plays and pays exactly as its state's episode would have."""
+        if len(states) != self.num_envs or not all(isinstance(each, SavedState) for each in states):
+            raise InputError(f"Give {self.num_envs} state(s), as get_state() returned them.")
+        if any(each.task != self._task for each in states):
+            raise InputError(
+                "That state is of another ROM, engine, guidance or scenario. Make the environment as it was."
+            )
+        if not self._is_seeded:
+            raise gymnasium.error.ResetNeeded("Call reset() before set_state().")
+        for shard in self._environment.shards:
+            for env, (_, state) in enumerate(states[shard.span]):
+                if self._recorder:
+                    self._recorder.fork(shard.span.start + env, state.trail)
+                shard.restore(env, state)
+        return np.concatenate([self.observer(shard) for shard in self._environment.shards])
+
+    def reseed(self, seed: int) -> None:
+        """Give the episodes under way fresh randomness, each its own, and fresh time limits."""
+        if not isinstance(seed, int | np.integer) or seed < 0:
+            raise InputError(f"The seed is {seed!r}. Give a whole number from 0 up.")
+        for shard in self._environment.shards:
+            for env in (shard.status["ending"] == Ending.NONE.value).nonzero()[0].tolist():
+                shard.branch(env, int(seed), shard.span.start + env)
 
     def close_extras(self, **_: Any) -> None:
         self._release()
@@ -190,6 +216,17 @@ class TriforceEnv(gymnasium.Env):
     def action_masks(self) -> Flags:
         """The name under which sb3-contrib's MaskablePPO asks."""
         return self._batch.action_masks()[0]
+
+    def get_state(self) -> SavedState:
+        return self._batch.get_state()[0]
+
+    def set_state(self, state: SavedState) -> Observations:
+        observations = self._batch.set_state([state])
+        self._playing = not state.state.status["ending"]
+        return observations[0]
+
+    def reseed(self, seed: int) -> None:
+        self._batch.reseed(seed)
 
     def close(self) -> None:
         self._batch.close()

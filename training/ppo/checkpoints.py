@@ -11,18 +11,20 @@ from tensorboard.compat.proto.summary_pb2 import Summary
 from tensorboard.summary.writer.record_writer import RecordWriter
 
 from data.errors import InputError
-from training.ppo.learner import OPTIMISER, Arrays
+from training.agent import Arrays
+from training.ppo.learner import OPTIMISER
 from training.runs.folder import CHECKPOINT, METRICS, POLICY, TENSORBOARD, Run, encode_metrics
-from training.runs.metrics import Metrics, rates, tail
+from training.runs.metrics import COLUMNS, Metrics, rates, tail
 
 
 class Checkpoint(NamedTuple):
-    """It holds no console and no snapshot, so a run folder has nothing of the ROM in it."""
+    """It holds no saved state, so a run folder has nothing of the ROM in it."""
 
     learner: Arrays
     return_moments: NDArray[np.float64]
     next_episode: int
     metrics: Metrics
+    best_score: tuple[float, ...] = ()  # of the weights in BEST
 
     @property
     def weights(self) -> Arrays:
@@ -35,7 +37,12 @@ class Checkpoint(NamedTuple):
 
 def load_checkpoint(run: Run, like: Checkpoint) -> Checkpoint:
     arrays = run.arrays(CHECKPOINT)
-    if any(name not in arrays for name in _arrays(like)) or any(
+    arrays.setdefault("best_score", np.zeros(0))  # version 1 had neither
+    arrays.setdefault("metrics.found", np.zeros(len(arrays.get("metrics.steps", ()))))
+    needed = [
+        name for name in _arrays(like) if not name.startswith("metrics.") or name.removeprefix("metrics.") in COLUMNS
+    ]
+    if any(name not in arrays for name in needed) or any(
         arrays[f"learner.{name}"].shape != array.shape for name, array in like.learner.items()
     ):
         raise InputError(f"{run.folder / CHECKPOINT} does not fit the run's settings. Undo any edit to them.")
@@ -43,7 +50,8 @@ def load_checkpoint(run: Run, like: Checkpoint) -> Checkpoint:
     def under(prefix: str) -> Arrays:
         return {name.removeprefix(prefix): arrays[name] for name in sorted(arrays) if name.startswith(prefix)}
 
-    return Checkpoint(under("learner."), arrays["return_moments"], int(arrays["next_episode"]), under("metrics."))
+    next_episode, best_score = int(arrays["next_episode"]), tuple(arrays["best_score"].tolist())
+    return Checkpoint(under("learner."), arrays["return_moments"], next_episode, under("metrics."), best_score)
 
 
 def _arrays(checkpoint: Checkpoint) -> Arrays:
@@ -52,13 +60,15 @@ def _arrays(checkpoint: Checkpoint) -> Arrays:
         **{f"metrics.{name}": column for name, column in checkpoint.metrics.items()},
         "return_moments": checkpoint.return_moments,
         "next_episode": np.array(checkpoint.next_episode),
+        "best_score": np.array(checkpoint.best_score, np.float64),
     }
 
 
-def save_checkpoint(run: Run, checkpoint: Checkpoint) -> None:
-    """The metrics go last: once they say that the run is finished, the weights are the final ones."""
+def save_checkpoint(run: Run, checkpoint: Checkpoint, kept: dict[str, Arrays]) -> None:
+    """`kept` are more weights, by file. The metrics go last: once they say that it is over, the weights are final."""
     run.write(
         {
+            **{name: safetensors.numpy.save(weights) for name, weights in kept.items()},
             CHECKPOINT: safetensors.numpy.save(_arrays(checkpoint)),
             POLICY: safetensors.numpy.save(checkpoint.weights),
             METRICS: encode_metrics(checkpoint.metrics),

@@ -7,22 +7,36 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-Snapshot = NDArray[np.uint8]
+from replay.env.shard import Shard
+from replay.env.states import State
+from replay.zelda.ram.state import PLACES
 
-SNAPSHOTS_PER_LEG = 32
-MEMORY = 0.98  # how much of a leg's failure rate outlasts one more attempt
-LEAST_WEIGHT = 0.02  # mastered legs still get some practice
+STATES_PER_STAGE = 32
+MOST_STATES = 8192  # of about 45 KB each; past this, each stage keeps fewer
+MEMORY = 0.98  # how much of a stage's failure rate outlasts one more attempt
+LEAST_WEIGHT = 0.02  # mastered stages still get some practice
 
 
 class Milestone(NamedTuple):
-    """The end of one attempt at a leg of the route."""
+    """The end of one attempt at a stage."""
 
     time: int
     episode: int
-    leg: int
+    stage: int
     failed: bool
-    next_leg: int = 0
-    snapshot: Snapshot | None = None  # on entering the next leg
+    next_stage: int = 0
+    state: State | None = None  # on entering the next stage
+
+
+def advances(shard: Shard) -> NDArray[np.int16]:
+    """How often each environment's episode has got on: by a leg of the route, or with none, by a find."""
+    return shard.status["leg" if len(shard.route.legs) else "found"]
+
+
+def stage_of(shard: Shard, env: int) -> int:
+    """A leg of the route or, with none, the place of the last find and how much Link had taken and opened by then."""
+    status = shard.status[env]
+    return int(status["leg"]) if len(shard.route.legs) else int(status["marks"]) * PLACES + int(status["place"])
 
 
 class Curriculum:
@@ -30,23 +44,30 @@ class Curriculum:
 
     def __init__(self, share: float, seed: int) -> None:
         self.share, self._seed = share, seed
-        self._snapshots: dict[int, deque[Snapshot]] = defaultdict(lambda: deque(maxlen=SNAPSHOTS_PER_LEG))
+        self._states: dict[int, deque[State]] = defaultdict(deque)
         self._failure_rate: dict[int, float] = defaultdict(lambda: 0.5)
+        self._stages: list[int] = []
+        self._weights = np.zeros(0)
 
     def learn(self, milestones: Iterable[Milestone]) -> None:
         for milestone in sorted(milestones, key=lambda each: (each.time, each.episode)):
-            self._failure_rate[milestone.leg] += (1 - MEMORY) * (milestone.failed - self._failure_rate[milestone.leg])
-            if milestone.snapshot is not None:
-                self._snapshots[milestone.next_leg].append(milestone.snapshot)
+            self._failure_rate[milestone.stage] += (1 - MEMORY) * (
+                milestone.failed - self._failure_rate[milestone.stage]
+            )
+            if milestone.state is not None:
+                self._states[milestone.next_stage].append(milestone.state)
+        self._stages = list(self._states)
+        for states in self._states.values():
+            while len(states) > min(max(MOST_STATES // len(self._stages), 1), STATES_PER_STAGE):
+                states.popleft()
+        self._weights = np.cumsum([LEAST_WEIGHT + self._failure_rate[stage] for stage in self._stages])
 
-    def start_of(self, episode: int) -> Snapshot | None:
+    def start_of(self, episode: int) -> State | None:
         """Where the episode begins: None for the scenario's own start."""
-        if not self._snapshots:
+        if not self._stages:
             return None
-        for_share, for_leg, for_snapshot = np.random.default_rng([self._seed, episode]).random(3)
+        for_share, for_stage, for_state = np.random.default_rng([self._seed, episode]).random(3)
         if for_share >= self.share:
             return None
-        legs = list(self._snapshots)
-        weights = np.cumsum([LEAST_WEIGHT + self._failure_rate.get(leg, 0.5) for leg in legs])
-        snapshots = self._snapshots[legs[np.searchsorted(weights, for_leg * weights[-1])]]
-        return snapshots[int(for_snapshot * len(snapshots))]
+        states = self._states[self._stages[np.searchsorted(self._weights, for_stage * self._weights[-1])]]
+        return states[int(for_state * len(states))]

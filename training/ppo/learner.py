@@ -9,12 +9,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch import Tensor
 from torch.optim.adam import adam
 
 from data.errors import InputError
-from training.observation import OBSERVATION_SIZE
+from training.agent import Arrays
 from training.ppo.network import Network
 from training.runs.settings import PPOSettings
 
@@ -25,12 +24,11 @@ OPTIMISER = "adam."
 ADAM: dict[str, Any] = {"beta1": 0.9, "beta2": 0.999, "eps": 1e-5, "weight_decay": 0.0, "fused": True}
 ADAM |= {"amsgrad": False, "max_exp_avg_sqs": [], "maximize": False}
 
-Arrays = dict[str, NDArray[Any]]
 Spread = Callable[..., Iterator[Any]]  # `map`, over the worker threads
 
 
-class Minibatch(NamedTuple):
-    """A row per step of the rollout."""
+class Experience(NamedTuple):
+    """A row per step of a rollout."""
 
     observations: Tensor
     masks: Tensor  # added to the logits
@@ -61,9 +59,9 @@ def choose_device(name: str) -> torch.device:
 
 
 class Learner:
-    def __init__(self, settings: PPOSettings, heads: int, seed: int, device: torch.device) -> None:
+    def __init__(self, settings: PPOSettings, network: Network, device: torch.device) -> None:
         self._settings, self._device = settings, device
-        self._network = Network(OBSERVATION_SIZE, settings.hidden, heads, seed).to(device)
+        self._network = network.to(device)
         self._parameters: list[Tensor] = list(self._network.parameters())
         # Adam's function rather than its class, which takes seconds to import the compiler.
         self._adam: dict[str, Any] = {
@@ -80,15 +78,15 @@ class Learner:
         return {name: tensor.cpu().numpy().copy() for name, tensor in self._state.items()}
 
     def restore(self, arrays: Arrays) -> None:
-        for name, tensor in self._state.items():
-            tensor.copy_(torch.tensor(arrays[name]))
+        for name, array in arrays.items():
+            self._state[name].copy_(torch.tensor(array))
 
-    def update(self, batch: Minibatch, done: float, random: np.random.Generator, spread: Spread) -> dict[str, float]:
+    def update(self, batch: Experience, done: float, random: np.random.Generator, spread: Spread) -> dict[str, float]:
         """Learn from a rollout, with `done` as the share of the run that is over. Returns PPO's diagnostics."""
         settings = self._settings
         learning_rate = settings.learning_rate * (1 - settings.anneal * done)
         entropy_bonus = settings.entropy * (1 - settings.entropy_anneal * done)
-        batch = Minibatch(*(column.to(self._device) for column in batch))
+        batch = Experience(*(column.to(self._device) for column in batch))
         steps = len(batch.actions)
         diagnostics = []
         for _ in range(settings.epochs):
@@ -115,9 +113,9 @@ class Learner:
         divisor = torch.tensor(max(1.0, norm / self._settings.gradient_limit), device=self._device)
         adam(self._parameters, gradients, lr=learning_rate, grad_scale=divisor, **self._adam, **ADAM)
 
-    def _gradients(self, batch: Minibatch, entropy_bonus: float, minibatch: int, rows: Tensor) -> tuple[Tensor, ...]:
+    def _gradients(self, batch: Experience, entropy_bonus: float, minibatch: int, rows: Tensor) -> tuple[Tensor, ...]:
         """These rows' part of the minibatch's gradient for each parameter, and then of its diagnostics."""
-        part = Minibatch(*(column.index_select(0, rows) for column in batch))
+        part = Experience(*(column.index_select(0, rows) for column in batch))
         clip = self._settings.clip
         logits, values = self._network(part.observations)
         log_probabilities = (logits + part.masks).log_softmax(dim=1)

@@ -1,4 +1,4 @@
-"""Plays the current policy on a shard of the consoles, and scores what it did."""
+"""Plays the current agent on a shard of the environment, and scores what it did."""
 
 from typing import NamedTuple
 
@@ -6,129 +6,97 @@ import numpy as np
 from numpy.typing import NDArray
 
 from data.rows import Ending, Rows, is_truncated
-from replay.env.shard import Players
-from replay.transitions import Tracker
-from replay.zelda.actions import ACTION_COUNT
+from replay.env.shard import Actions, Shard
 from rewards import Scheme
-from training.observation import OBSERVATION_SIZE, observe
-from training.policy import Floats, Policy, sample
-from training.ppo.curriculum import Curriculum, Milestone
-from training.ppo.episodes import step_figures
+from training.agent import Agent, Floats, sample
+from training.episodes import EpisodeLedger, Finished
+from training.ppo.curriculum import Milestone, advances, stage_of
 
 
 class Rollout(NamedTuple):
-    """Arrays that start (time, console)."""
+    """Arrays that start (time, environment)."""
 
     observations: Floats
-    allowed: NDArray[np.bool_]
-    actions: NDArray[np.int8]
+    action_masks: NDArray[np.bool_]
+    choices: NDArray[np.int8]  # among the agent's actions
     log_probabilities: Floats
     values: Floats  # by head, as are the next two
     next_values: Floats
     rewards: Floats
     ended: NDArray[np.bool_]
-    from_start: NDArray[np.bool_]  # the episode began at the scenario's start, not at a snapshot
-    episodes: NDArray[np.int64]
-    legs: NDArray[np.int32]
-    figures: NDArray[np.float64]  # by metric: what the step adds to its episode's sums
 
 
 class Harvest(NamedTuple):
     rollout: Rollout
     rows: Rows
-    begun: list[int]  # the episodes in these rows that left from the scenario's own start
     milestones: list[Milestone]
+    # These two count only episodes from the scenario's own start.
+    finished: list[Finished]
+    furthest_leg: int
 
 
-class Shard:
-    """Console c plays episodes `first_episodes[c]` onwards, `stride` apart, so sharding changes no result."""
+class Collector:
+    """It follows one shard from rollout to rollout. With `saves`, each milestone has its state."""
 
-    def __init__(
-        self, players: Players, scheme: Scheme, curriculum: Curriculum, first_episodes: range, stride: int
-    ) -> None:
-        self._players, self._scheme, self._curriculum, self._stride = players, scheme, curriculum, stride
-        self._tracker = Tracker(players.size)
-        self._from_start = np.ones(players.size, np.bool_)
-        self._legs = np.zeros(players.size, np.int16)
-        self._begun: list[int] = []
-        self._stopped = False
-        for console, episode in enumerate(first_episodes):
-            self._begin(console, episode)
+    def __init__(self, shard: Shard, scheme: Scheme, saves: bool) -> None:
+        self._shard, self._saves = shard, saves
+        self._ledger = EpisodeLedger(scheme, len(shard.route.legs))
+        self._stages, self._advances = [0] * shard.size, np.zeros(shard.size, np.int16)
+        self._fresh = list(range(shard.size))  # the environments whose episodes are about to begin
 
-    def stop(self) -> None:
-        """Abandon the rollout that another thread is collecting."""
-        self._stopped = True
-
-    def collect(self, policy: Policy, length: int) -> Harvest:
-        players, status = self._players, self._players.status
-        shape = (length, players.size)
-        observations = np.empty((length + 1, players.size, OBSERVATION_SIZE), np.float32)
-        allowed = np.empty((*shape, ACTION_COUNT), np.bool_)
-        actions, log_probabilities = np.empty(shape, np.int8), np.empty(shape, np.float32)
-        values = np.empty((length + 1, players.size, len(self._scheme.heads)), np.float32)
-        last_values = np.zeros_like(values[1:])
-        from_start = np.empty(shape, np.bool_)
+    def collect(self, agent: Agent, scheme: Scheme, length: int) -> Harvest:
+        shard, shape, heads = self._shard, (length, self._shard.size), len(scheme.heads)
+        observations = np.empty((*shape, agent.observer.size), np.float32)
+        masks = np.empty((*shape, len(agent.actions)), np.bool_)
+        choices, log_probabilities = np.empty(shape, np.int8), np.empty(shape, np.float32)
+        values, last_values = (
+            np.empty((length + 1, shard.size, heads), np.float32),
+            np.zeros((*shape, heads), np.float32),
+        )
         milestones: list[Milestone] = []
-        legs, endings = status["leg"], status["ending"]
+        endings, advanced, time = shard.status["ending"], advances(shard), 0
 
-        observe(players, observations[0])
-        for time in range(length):
-            if self._stopped:
-                raise InterruptedError
-            logits, values[time] = policy.evaluate(observations[time])
-            allowed[time], from_start[time] = players.allowed, self._from_start
-            actions[time], log_probabilities[time] = sample(logits, players.allowed, players.luck())
-            players.step(actions[time])
+        def act(shard: Shard) -> Actions:
+            while self._fresh:
+                self._enter_stage(self._fresh.pop())
+            logits, values[time] = agent.evaluate(agent.observer(shard, observations[time]))
+            masks[time] = agent.mask(shard)
+            choices[time], log_probabilities[time] = sample(logits, masks[time], shard.luck())
+            return agent.actions[choices[time]]
+
+        def after_step(shard: Shard) -> None:
+            nonlocal time
             if (truncated := is_truncated(endings)).any():  # the rest is estimated from the last state
-                observe(players, observations[time + 1])
-                last_values[time, truncated] = policy.evaluate(observations[time + 1, truncated])[1]
-            for console in np.flatnonzero((legs != self._legs) | endings).tolist():
-                milestones.append(self._pass_milestone(console, time))
-            observe(players, observations[time + 1])
-        values[length] = policy.evaluate(observations[length])[1]
+                last_values[time, truncated] = agent.evaluate(agent.observer(shard)[truncated])[1]
+            for env in ((advanced != self._advances) | endings).nonzero()[0].tolist():
+                milestones.append(self._pass_milestone(env, time))
+            time += 1
 
-        rows, consoles = players.take_rows()
-        transitions = self._tracker.advance(rows, consoles)
-        scores = self._scheme.score(transitions)
-        # Every console steps every time, so the transitions are in (time, console) order.
-        ended = transitions.ending.reshape(shape) != Ending.NONE.value
-        rollout = Rollout(
-            observations=observations[:-1],
-            allowed=allowed,
-            actions=actions,
-            log_probabilities=log_probabilities,
-            values=values[:-1],
-            next_values=np.where(ended[..., None], last_values, values[1:]),
-            rewards=scores.heads.astype(np.float32).reshape(*shape, -1),
-            ended=ended,
-            from_start=from_start,
-            episodes=transitions.episode.reshape(shape),
-            legs=transitions.leg.reshape(shape),
-            figures=step_figures(transitions, scores, len(players.scenario.route)).reshape(*shape, -1),
-        )
-        begun, self._begun = self._begun, []
-        return Harvest(rollout, rows, begun, milestones)
+        shard.play(act, length, after_step)
+        values[length] = agent.evaluate(agent.observer(shard))[1]
 
-    def _pass_milestone(self, console: int, time: int) -> Milestone:
-        """The console has left its leg: for the next one, or because the episode is over."""
-        status = self._players.status[console]
-        episode, ending, old_leg, leg = (
-            int(status["episode"]),
-            status["ending"],
-            int(self._legs[console]),
-            int(status["leg"]),
-        )
-        if ending:
-            self._begin(console, episode + self._stride)
-            return Milestone(time, episode, old_leg, failed=bool(ending != Ending.WIN.value))
-        self._legs[console] = leg
-        snapshot = self._players.snapshot(console) if self._curriculum.share else None
-        return Milestone(time, episode, old_leg, failed=False, next_leg=leg, snapshot=snapshot)
+        rows, _, steps = shard.take()
+        scores = scheme.score(steps)
+        # Every environment steps every time, so the transitions are in (time, environment) order.
+        ended = steps.ending.reshape(shape) != Ending.NONE.value
+        next_values = np.where(ended[..., None], last_values, values[1:])
+        rewards = scores.heads.astype(np.float32).reshape(*shape, -1)
+        rollout = Rollout(observations, masks, choices, log_probabilities, values[:-1], next_values, rewards, ended)
+        from_start = rows.episode == rows.origin
+        counted = set(rows.episode[from_start & (rows.ending != Ending.NONE.value)].tolist())
+        finished = [each for each in self._ledger.add(steps, scores) if each.number in counted]
+        return Harvest(rollout, rows, milestones, finished, int(rows.leg[from_start].max(initial=0)))
 
-    def _begin(self, console: int, episode: int) -> None:
-        snapshot = self._curriculum.start_of(episode)
-        self._players.begin(console, episode, snapshot)
-        self._from_start[console] = snapshot is None
-        if snapshot is None:
-            self._begun.append(episode)
-        self._legs[console] = self._players.status["leg"][console]
+    def _enter_stage(self, env: int) -> None:
+        self._stages[env], self._advances[env] = stage_of(self._shard, env), advances(self._shard)[env]
+
+    def _pass_milestone(self, env: int, time: int) -> Milestone:
+        """The episode has left its stage: for another, or because it is over."""
+        status, stage = self._shard.status[env], self._stages[env]
+        episode = int(status["episode"])
+        if status["ending"]:
+            self._fresh.append(env)
+            return Milestone(time, episode, stage, failed=bool(status["ending"] != Ending.WIN.value))
+        self._enter_stage(env)
+        state = self._shard.save(env) if self._saves else None
+        return Milestone(time, episode, stage, failed=False, next_stage=self._stages[env], state=state)

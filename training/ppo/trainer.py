@@ -4,85 +4,118 @@ import math
 import time
 from collections.abc import Generator
 from contextlib import ExitStack, closing
-from functools import partial
 from itertools import chain
 
 import numpy as np
 import torch
 
 from data.errors import InputError, machine_faults_explained
-from replay.cores import share_out
-from replay.env.shard import Players, trace_info
-from training.policy import Policy
+from replay.env.environment import Environment
+from replay.env.shard import Shard
+from replay.zelda.tasks.scenario import Scenario
+from rewards import Scheme
+from training.agent import Agent, Arrays, Trained
+from training.episodes import add_up, count_endings
+from training.evaluating import TRAINING_SEEDS, evaluate, keep_samples
+from training.layers import layer_shapes
+from training.observation import Observer
 from training.ppo.advantages import ReturnNormaliser, estimate_advantages
 from training.ppo.checkpoints import Checkpoint, TensorBoardLog, load_checkpoint, save_checkpoint
 from training.ppo.curriculum import Curriculum
-from training.ppo.episodes import EpisodeLedger
-from training.ppo.learner import Learner, Minibatch, Spread, choose_device, worker_threads
-from training.ppo.rollout import Rollout, Shard
-from training.ppo.samples import Sampler
-from training.runs.folder import CHECKPOINT, TRACES
+from training.ppo.learner import Experience, Learner, Spread, choose_device, worker_threads
+from training.ppo.network import Network
+from training.ppo.rollout import Collector, Rollout
+from training.runs.folder import BEST, CHECKPOINT, EVALUATION, POLICY, encode_json, kept_name
 from training.runs.job import Job
-from training.runs.metrics import Metrics, MetricsLog
+from training.runs.metrics import ENDING, RECENT_EPISODES, Metrics, MetricsLog, latest_rate, recent_episodes
 
 CHECKPOINT_SECONDS = 5.0
 CHECKPOINT_SHARE = 0.002  # of the run so far, if that is longer: a checkpoint holds every update's metrics
-TRAINING_SEEDS = 1_000_000_000  # added to a run's seed, so that `record` with a small one plays unseen episodes
+KEPT_CHECKPOINTS = 10
+SAMPLE_SECONDS = 15.0  # of training before kept weights are sampled; a shorter run leaves that until its end
 MASKED_LOGIT = np.float32(-1e9)
 TICKS_PER_SECOND = 16  # so that times are exact in single precision
 
 
 def train(job: Job) -> Generator[Metrics, None, None]:
-    """Train a run from its last checkpoint to its end, and yield all its metrics after each update.
+    """Train a run from its last checkpoint to its end, and evaluate it. Yields all its metrics, often.
 
     However it stops, closing included, the last whole update is saved.
     """
-    with machine_faults_explained(), job.run.claimed(), ExitStack() as consoles, worker_threads(job.workers) as spread:
-        trainer = _Trainer(job, spread, consoles)
+    run = job.run
+    with machine_faults_explained(), run.claimed():
+        scheme, scenario = job.load()
+        if run.share_done(metrics := run.metrics()) < 1:
+            metrics = yield from _learn(job, scheme, scenario)
+        yield metrics
+        for _ in keep_samples(job, scenario):
+            yield metrics
+        agent = Trained(run, run.folder / POLICY).agent()
+        with closing(evaluate(job, agent, scheme.at(1), scenario, int(metrics["steps"][-1]))) as evaluating:
+            for evaluation in evaluating:
+                if evaluation:
+                    run.write({EVALUATION: encode_json(evaluation)})
+                yield metrics
+
+
+def _learn(job: Job, scheme: Scheme, scenario: Scenario) -> Generator[Metrics, None, Metrics]:
+    with ExitStack() as resources, worker_threads(job.workers) as spread:
+        trainer = _Trainer(job, scheme, scenario, spread, resources)
+        sampled_at = time.monotonic()
         try:
             while trainer.done < 1:
                 trainer.update()
                 if trainer.save_is_due:
                     trainer.save()
+                    if time.monotonic() - sampled_at >= SAMPLE_SECONDS and trainer.done < 1 and job.run.unsampled():
+                        list(keep_samples(job, scenario))
+                        sampled_at = time.monotonic()
                 if trainer.done < 1:
                     yield trainer.checkpoint.metrics
-            trainer.sampler.save()
         except FloatingPointError as error:
             raise InputError(
                 f"Training stopped: {error}. The last good checkpoint is kept in {job.run.folder}."
                 " Try smaller rewards, normalise=true or a lower learning_rate."
             ) from None
         finally:
-            for shard in trainer.shards:
-                shard.stop()
             trainer.save()
-        yield trainer.checkpoint.metrics
+    return trainer.checkpoint.metrics
 
 
 class _Trainer:
-    def __init__(self, job: Job, spread: Spread, consoles: ExitStack) -> None:
-        self.run, self.settings, self.spread = job.run, job.run.settings, spread
-        self.scheme, scenario = job.load()
-        ppo, seed = self.settings.ppo, self.settings.seed
-        self.learner = Learner(ppo, len(self.scheme.heads), seed, choose_device(job.device))
-        self.normaliser = ReturnNormaliser(ppo.num_envs, self.scheme.gamma)
+    def __init__(self, job: Job, scheme: Scheme, scenario: Scenario, spread: Spread, resources: ExitStack) -> None:
+        self.run, self.settings, self.scheme, self.spread = job.run, job.run.settings, scheme, spread
+        ppo, seed, actions = self.settings.ppo, self.settings.seed, len(self.settings.actions)
+        self.observer = Observer(self.settings.observation, self.settings.guidance)
+        network = Network(layer_shapes(self.observer.size, ppo.hidden, actions, len(scheme.heads)), actions, seed)
+        self.learner = Learner(ppo, network, choose_device(job.device))
+        self.normaliser = ReturnNormaliser(ppo.num_envs, scheme.gamma)
+        resumes = (self.run.folder / CHECKPOINT).exists()
+        if self.settings.started_from and not resumes:
+            self.learner.restore(Trained(self.run, self.run.folder / kept_name(0)).weights())
         self.checkpoint = Checkpoint(self.learner.state(), self.normaliser.moments.copy(), 0, self.run.metrics())
-        if (self.run.folder / CHECKPOINT).exists():
+        if resumes:
             self.checkpoint = load_checkpoint(self.run, like=self.checkpoint)
             self.learner.restore(self.checkpoint.learner)
             self.normaliser.moments[:] = self.checkpoint.return_moments
+        self.unsaved: dict[str, Arrays] = {}  # weights to keep, by file
         self.log = MetricsLog(self.checkpoint.metrics)
-        self.curriculum = Curriculum(ppo.curriculum, seed)
-        self.ledger = EpisodeLedger(ppo.num_envs, self.scheme.categories)
         self.tensorboard = TensorBoardLog(self.run, self.checkpoint.updates)
-        info = trace_info(job.game, scenario, self.settings.scheme_name, TRAINING_SEEDS + seed)
-        self.sampler = Sampler(self.run.folder / TRACES, info, self.done)
 
-        self.shards = []
-        first = self.checkpoint.next_episode
-        for episodes in share_out(range(first, first + ppo.num_envs), job.workers):
-            players = consoles.enter_context(closing(Players(job.game, scenario, job.engine, len(episodes), info.seed)))
-            self.shards.append(Shard(players, self.scheme, self.curriculum, episodes, ppo.num_envs))
+        self.curriculum = Curriculum(ppo.curriculum, seed)
+        self.environment = Environment(
+            job.game,
+            scenario,
+            ppo.num_envs,
+            guidance=self.settings.guidance,
+            engine=job.engine,
+            workers=job.workers,
+            starts=self.curriculum.start_of,
+        )
+        resources.enter_context(self.environment)
+        self.environment.number_episodes(TRAINING_SEEDS + seed, self.checkpoint.next_episode)
+        self.collectors = {shard: Collector(shard, scheme, ppo.curriculum > 0) for shard in self.environment.shards}
+        self.environment.each(Shard.restart)  # before the clock starts, since it may compile
         self.saved_at = -math.inf  # a folder that cannot be written shows at once
         self.started_at = time.monotonic() - self.checkpoint.metrics["seconds"].max(initial=0)
 
@@ -97,35 +130,50 @@ class _Trainer:
 
     def update(self) -> None:
         before, done = self.checkpoint, self.done
-        steps = int(before.metrics["steps"].max(initial=0))
-        collect = partial(Shard.collect, policy=Policy(before.weights), length=self.settings.ppo.rollout)
-        rollouts, rows, begun, milestones = zip(*self.spread(collect, self.shards), strict=True)
-        rollout = Rollout(*(np.concatenate(parts, axis=1) for parts in zip(*rollouts, strict=True)))
-        self.curriculum.learn(chain(*milestones))
-        self.sampler.watch(rows, sorted(chain(*begun)), steps, done)
+        agent, scheme = Agent(before.weights, self.observer, self.settings.actions), self.scheme.at(done)
+        length = self.settings.ppo.rollout
+        harvests = self.environment.each(lambda shard: self.collectors[shard].collect(agent, scheme, length))
+        rollout = Rollout(
+            *(np.concatenate(parts, axis=1) for parts in zip(*(each.rollout for each in harvests), strict=True))
+        )
+        self.curriculum.learn(chain.from_iterable(each.milestones for each in harvests))
+        finished = [episode for each in harvests for episode in each.finished]
 
         batch = self._batch(rollout)
         random = np.random.default_rng([self.settings.seed, before.updates, 1])
         row = {
             **self.learner.update(batch, done, random, self.spread),
-            **self.ledger.add(rollout.figures, rollout.ended, rollout.from_start),
+            **add_up(finished, scheme),
+            **{f"{ENDING}{cause}/{place}": count for (cause, place), count in count_endings(finished).items()},
             "explained_variance": _explained_variance(rollout.values, batch.returns.numpy()),
             "reward_divisor": self.normaliser.deviation,
-            "furthest_leg": rollout.legs[rollout.from_start].max(initial=0),
-            "steps": steps + rollout.actions.size,
+            "furthest_leg": max(each.furthest_leg for each in harvests),
+            "steps": int(before.metrics["steps"].max(initial=0)) + rollout.choices.size,
             "seconds": math.ceil((time.monotonic() - self.started_at) * TICKS_PER_SECOND) / TICKS_PER_SECOND,
         }
-        metrics = self.log.append(row)
-        next_episode = max(int(each.episode.max()) for each in rows) + 1
-        self.checkpoint = Checkpoint(self.learner.state(), self.normaliser.moments.copy(), next_episode, metrics)
+        metrics, score = self.log.append(row), before.best_score
+        next_episode = max(int(each.rows.episode.max()) for each in harvests) + 1
+        after = Checkpoint(self.learner.state(), self.normaliser.moments.copy(), next_episode, metrics)
+        if (latest := self._score(metrics)) >= score:
+            self.unsaved[BEST], score = after.weights, latest
+        if int(KEPT_CHECKPOINTS * self.run.share_done(metrics)) > int(KEPT_CHECKPOINTS * done):
+            self.unsaved[kept_name(int(row["steps"]))] = after.weights
+        self.checkpoint = after._replace(best_score=score)
 
     def save(self) -> None:
         if self.checkpoint.updates:
-            save_checkpoint(self.run, self.checkpoint)
+            save_checkpoint(self.run, self.checkpoint, self.unsaved)
+            self.unsaved = {}
             self.tensorboard.catch_up(self.checkpoint.metrics)
         self.saved_at = time.monotonic()
 
-    def _batch(self, rollout: Rollout) -> Minibatch:
+    def _score(self, metrics: Metrics) -> tuple[float, ...]:
+        """Recent wins, and then progress. Until they rest on enough episodes, the newest weights count as best."""
+        if recent_episodes(metrics) < RECENT_EPISODES:
+            return ()
+        return tuple(latest_rate(metrics, name) or 0.0 for name in ("wins", self.settings.measure_of_progress))
+
+    def _batch(self, rollout: Rollout) -> Experience:
         rewards = self.normaliser(rollout.rewards, rollout.ended) if self.scheme.normalise else rollout.rewards
         by_head = estimate_advantages(
             rewards, rollout.values, rollout.next_values, rollout.ended, self.scheme.gamma, self.settings.ppo.gae_lambda
@@ -133,13 +181,13 @@ class _Trainer:
         advantages = by_head.sum(axis=2)
         columns = (
             rollout.observations,
-            MASKED_LOGIT * ~rollout.allowed,
-            rollout.actions.astype(np.int64),
+            MASKED_LOGIT * ~rollout.action_masks,
+            rollout.choices.astype(np.int64),
             rollout.log_probabilities,
             (advantages - advantages.mean()) / np.float32(advantages.std(dtype=np.float64) + 1e-8),
             by_head + rollout.values,
         )
-        return Minibatch(*(torch.from_numpy(column.reshape(advantages.size, -1)) for column in columns))
+        return Experience(*(torch.from_numpy(column.reshape(advantages.size, -1)) for column in columns))
 
 
 def _explained_variance(values: np.ndarray, returns: np.ndarray) -> float:

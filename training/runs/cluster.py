@@ -12,7 +12,7 @@ from typing import Any
 
 from data.errors import InputError
 from data.extras import import_extra
-from training.runs.folder import CHECKPOINT, METRICS
+from training.runs.folder import CHECKPOINT, METRICS, POLICY
 from training.runs.grid import PATIENCE, WorkerLostError
 from training.runs.job import Job, Standing
 
@@ -47,10 +47,12 @@ def attempt_on_ray(job: Job) -> Generator[Standing | None, None, None]:
     run = job.run
     with run.claimed():
         run.require_checkpoint()
-        files = {file.name: file.read_bytes() for file in run.folder.glob(CHECKPOINT)}
+        needed = [*(run.folder / name for name in (CHECKPOINT, POLICY, METRICS)), *run.unsampled().values()]
+        files = {file.relative_to(run.folder).as_posix(): file.read_bytes() for file in needed if file.exists()}
         # Ray's own retry would start again from these files, and not from the last checkpoint.
         task = ray.remote(num_cpus=job.workers, num_gpus=int(job.device == "cuda"), max_retries=0)(_work)
-        stream: Any = task.remote(job, files)
+        # It may use only a GPU that it has reserved.
+        stream: Any = task.remote(job._replace(device="cuda" if job.device == "cuda" else "cpu"), files)
         try:
             while True:
                 if not ray.wait([stream], timeout=PATIENCE)[0]:

@@ -32,6 +32,7 @@ POLICY: Final = "policy.safetensors"
 CHECKPOINT: Final = "checkpoint.safetensors"
 EVALUATION: Final = "evaluation.json"
 KEPT: Final = "checkpoints"  # earlier weights, in the form of POLICY
+BEST: Final = f"{KEPT}/best.safetensors"
 TRACES: Final = "traces"
 TENSORBOARD: Final = "tensorboard"
 MAX_SETTINGS_BYTES: Final = 4 << 20
@@ -95,7 +96,8 @@ class Run:
 
     def require_checkpoint(self) -> None:
         """Without one, training would start afresh and replace the weights that the run has earned."""
-        if not (self.folder / CHECKPOINT).exists() and any((self.folder / name).exists() for name in (POLICY, METRICS)):
+        has = {name for name in (CHECKPOINT, POLICY, METRICS) if (self.folder / name).exists()}
+        if has and CHECKPOINT not in has and not (POLICY in has and self.share_done(self.metrics()) == 1):
             raise InputError(f"{self.folder} has lost its {CHECKPOINT}, so it cannot go on. Restore it, or train anew.")
 
     def metrics(self) -> Metrics:
@@ -118,10 +120,20 @@ class Run:
             evaluation = msgspec.json.decode(read_text(file), type=Evaluation)
         return evaluation if evaluation.steps == (metrics or self.metrics())["steps"].max(initial=0) else None
 
-    def arrays(self, name: str) -> dict[str, NDArray[Any]]:
-        """What the policy's or the checkpoint's file holds."""
+    def arrays(self, name: str | Path) -> dict[str, NDArray[Any]]:
+        """What a file of weights, or the checkpoint, holds."""
         with _reading(self.folder / name):
             return safetensors.numpy.load_file(self.folder / name)
+
+    def unsampled(self) -> dict[int, Path]:
+        """The kept weights that have no trace yet, by their steps of training."""
+        files = {
+            int(file.stem[5:]): file for file in sorted(self.folder.glob(kept_name("*"))) if file.stem[5:].isdecimal()
+        }
+        return {steps: file for steps, file in files.items() if not self.sample_file(steps).exists()}
+
+    def sample_file(self, steps: int) -> Path:
+        return self.folder / TRACES / f"step-{steps:09}.parquet"
 
     def share_done(self, metrics: Metrics) -> float:
         return float(self.settings.share_done(metrics["steps"].max(initial=0), metrics["seconds"].max(initial=0)))
@@ -156,6 +168,10 @@ class Run:
             raise InputError(f"Another command is training {self.folder}. Wait for it, or use another --out.") from None
         with claim:
             yield
+
+
+def kept_name(steps: int | str) -> str:
+    return f"{KEPT}/step-{steps if isinstance(steps, str) else format(steps, '09')}.safetensors"
 
 
 def find_runs(paths: Iterable[Path]) -> list[Run]:

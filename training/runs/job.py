@@ -6,8 +6,9 @@ from data.errors import InputError
 from replay.zelda.games import Game
 from replay.zelda.tasks.scenario import Scenario, scenario_from
 from rewards import Scheme, TermFile
+from training.observation import Observer
 from training.runs.folder import SETTINGS, Run
-from training.runs.metrics import Metrics, latest_rate
+from training.runs.metrics import RECENT_EPISODES, Metrics, latest_rate, recent_episodes
 
 
 class Job(NamedTuple):
@@ -29,6 +30,7 @@ class Job(NamedTuple):
                 f" the {self.game.name} ROM with {self.game.sha1}. Check --rom and TRIFORCE_ROM."
             )
         self.run.require_checkpoint()
+        Observer(settings.observation, settings.guidance)
         scheme = self.run.scheme(self.term_files, or_else="train a new run")
         return scheme, scenario_from(settings.scenario, self.game, f"the scenario in {source}")
 
@@ -37,11 +39,15 @@ class Standing(NamedTuple):
     done: float  # the share of the run
     steps: int
     seconds: float
-    wins: float | None  # recent rates: None until an episode has ended
-    progress: float | None
+    episodes: int  # the latest of training, which the three rates rest on
+    wins: float | None
+    progress: float | None  # with a route
+    found: float | None  # without
 
     @classmethod
     def of(cls, run: Run, metrics: Metrics) -> "Standing":
         steps, seconds = int(metrics["steps"].max(initial=0)), float(metrics["seconds"].max(initial=0))
-        wins, progress = (latest_rate(metrics, name) for name in ("wins", "progress"))
-        return cls(run.share_done(metrics), steps, seconds, wins, progress)
+        episodes, rates = recent_episodes(metrics), dict.fromkeys(["wins", "progress", "found"])
+        if episodes >= RECENT_EPISODES:  # the first few to end are the lucky or the dead
+            rates |= {name: latest_rate(metrics, name) for name in ("wins", run.settings.measure_of_progress)}
+        return cls(run.share_done(metrics), steps, seconds, episodes, **rates)

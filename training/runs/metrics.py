@@ -58,16 +58,28 @@ def tail(metrics: Metrics, updates: int) -> Metrics:
 
 
 def latest_rate(metrics: Metrics, name: str, share: float = 0.0) -> float | None:
-    rates = recent_rate(metrics if share else tail(metrics, 1), name, share)
+    needed = {key: metrics[key] for key in ("episodes", name, DIVIDED_BY.get(name, name))}
+    rates = recent_rate(needed if share else tail(needed, 1), name, share)
     return float(rates[-1]) if len(rates) and np.isfinite(rates[-1]) else None
+
+
+def recent_episodes(metrics: Metrics) -> int:
+    """How many episodes the latest rates rest on."""
+    so_far = np.cumsum(tail({"episodes": metrics["episodes"]}, 1)["episodes"][::-1])
+    return int(so_far[min(np.searchsorted(so_far, RECENT_EPISODES), len(so_far) - 1)]) if len(so_far) else 0
+
+
+def settled_rate(metrics: Metrics, name: str) -> NDArray[np.float64]:
+    """`recent_rate`, but NaN until a hundred episodes have ended: the first few to end are the lucky or the dead."""
+    return np.where(np.cumsum(metrics["episodes"]) >= RECENT_EPISODES, recent_rate(metrics, name), np.nan)
 
 
 def rates(metrics: Metrics) -> Metrics:
     """Every figure as a curve to plot: episodes' sums as recent rates, and the rest as they are."""
     return {
-        name: recent_rate(metrics, name) if name in EPISODE_SUMS or name.startswith(RETURN) else column
+        name: settled_rate(metrics, name) if name in EPISODE_SUMS or name.startswith((RETURN, TERM)) else column
         for name, column in metrics.items()
-        if name not in ("steps", "seconds", "episodes", "enemy_steps")
+        if name not in ("steps", "seconds", "episodes", "enemy_steps") and not name.startswith(ENDING)
     }
 
 
@@ -78,11 +90,11 @@ class MetricsLog:
         self._columns, self._updates = dict(metrics), len(metrics["steps"])
 
     def append(self, row: Mapping[str, float]) -> Metrics:
-        """All the rows so far, which later calls leave as they are."""
-        for name, figure in row.items():
+        """All the rows so far, which later calls leave as they are. A figure that a row lacks is zero."""
+        for name in [*self._columns, *row]:
             column = self._columns.get(name, np.zeros(0))
             if len(column) <= self._updates:
                 column = self._columns[name] = np.pad(column, (0, 2 * self._updates + 1 - len(column)))
-            column[self._updates] = figure
+            column[self._updates] = row.get(name, 0)
         self._updates += 1
-        return {name: self._columns[name][: self._updates] for name in row}
+        return {name: column[: self._updates] for name, column in self._columns.items()}

@@ -13,12 +13,16 @@ from msgspec.structs import replace
 from data.assignments import parse_value, split_setting, split_sweep
 from data.documents import convert
 from data.errors import InputError, nearest
+from replay.zelda.actions import ACTION_COUNT
 from replay.zelda.games import Game
 from replay.zelda.tasks.scenario import Scenario
 from rewards import Scheme, TermFile
+from training.agent import Trained
+from training.observation import USUAL_GROUPS
 from training.runs.folder import SETTINGS, Run, find_runs
 from training.runs.job import Job
 from training.runs.settings import PPOSettings, RunSettings
+from training.runs.transfer import identify, require_fit
 
 MOST_RUNS: Final = 1000
 RUNS: Final = Path("runs")
@@ -41,7 +45,15 @@ def combine_changes(sets: Sequence[str], sweeps: Sequence[str], runs_of_each: in
 
 
 def plan_run(
-    game: Game, scenario: Scenario, scheme: Scheme, changes: Changes, steps: int | None, minutes: float | None = None
+    game: Game,
+    scenario: Scenario,
+    scheme: Scheme,
+    changes: Changes,
+    steps: int | None,
+    minutes: float | None = None,
+    *,
+    guidance: str | None = None,
+    source: Trained | None = None,
 ) -> RunSettings:
     known = [*_PPO_KEYS, *scheme.to_plain(), *scheme.catalogue]
     for key in changes:
@@ -49,7 +61,12 @@ def plan_run(
             raise InputError(f"{key[:100]!r} is not a setting of PPO or of a scheme. {nearest(key, known)}")
     ppo = {key: parse_value(text) for key, text in changes.items() if key.split(".")[0] in _PPO_KEYS}
     chosen = scheme.with_overrides({key: parse_value(text) for key, text in changes.items() if key not in ppo})
-    return RunSettings(
+    if "schedule_at" in changes:
+        raise InputError("schedule_at is for rescoring. In training, a schedule follows the run, so leave it out.")
+    guided = scenario.choose_guidance(guidance, source.run.settings.guidance if source else "hints")
+    if source:
+        ppo.setdefault("hidden", list(source.run.settings.ppo.hidden))
+    settings = RunSettings(
         game=game.name,
         rom_sha1=game.sha1,
         scheme_name=chosen.name,
@@ -58,14 +75,18 @@ def plan_run(
         seed=0,
         steps=steps,
         minutes=minutes,
-        guidance="hints",
-        observation=("link", "distance", "crowd", "room", "objective", "guided-ways", "enemies", "shots", "drop"),
-        actions=tuple(range(16)),
+        guidance=guided,
+        observation=USUAL_GROUPS[guided],
+        actions=tuple(range(ACTION_COUNT)),
+        started_from=identify(source) if source else None,
         term_hashes=chosen.term_hashes,
         ppo=convert(ppo, PPOSettings, "--set"),
         scheme=chosen.to_plain(),
         scenario=scenario.as_data(),
     )
+    if source:
+        require_fit(source, settings)
+    return settings
 
 
 def with_seeds(variants: Sequence[RunSettings], first: int, count: int) -> list[RunSettings]:
@@ -103,7 +124,8 @@ def create_grid(grid: Sequence[RunSettings], parent: Path | None = None) -> list
     """A folder for each run. One that an earlier command made with the same settings is taken up again."""
     runs = {}
     for settings in grid:
-        name = "_".join([settings.scheme_name, *map("=".join, settings.changes.items())])[:100]
+        guidance = [settings.guidance] if settings.guidance != "hints" else []
+        name = "_".join([settings.scheme_name, *guidance, *map("=".join, settings.changes.items())])[:100]
         run = _settle(settings, _numbered(parent or RUNS, f"{name}_seed{settings.seed}"), reuse=True)
         assert run, "numbered names never run out"
         runs[run.folder] = run

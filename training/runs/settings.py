@@ -6,6 +6,7 @@ import msgspec
 from msgspec import Meta
 
 from data.rows import Guidance
+from replay.zelda.actions import ACTION_COUNT
 
 FORMAT_VERSION: Final = 2
 DEFAULT_SCHEME: Final = "hybrid"
@@ -34,7 +35,7 @@ class PPOSettings(msgspec.Struct, frozen=True, kw_only=True):
     value_weight: Weight = 0.5
     gradient_limit: Annotated[float, Meta(gt=0)] = 0.5
     hidden: Annotated[tuple[Width, ...], Meta(max_length=4)] = (128, 128)
-    curriculum: Annotated[float, Meta(ge=0, le=0.95)] = 0.5  # the share of episodes that start from a snapshot
+    curriculum: Annotated[float, Meta(ge=0, le=0.95)] = 0.5  # the share of episodes that start from a saved state
 
     def __post_init__(self) -> None:
         if self.num_envs * self.rollout > MOST_ROLLOUT_STEPS:
@@ -60,12 +61,18 @@ class RunSettings(msgspec.Struct, frozen=True, kw_only=True):
     minutes: Annotated[float, Meta(gt=0)] | None
     guidance: Guidance
     observation: tuple[str, ...]  # the groups of features that the network takes, in order
-    actions: tuple[Annotated[int, Meta(ge=0, le=127)], ...]  # those that it gives a logit for
+    actions: Annotated[
+        tuple[Annotated[int, Meta(ge=0, lt=ACTION_COUNT)], ...], Meta(min_length=1)
+    ]  # those that it gives a logit for
     term_hashes: dict[str, str]  # of the file behind each of the user's own terms; UNKNOWN_HASH if none was kept
     started_from: Weights | None = None
     ppo: PPOSettings
     scheme: dict[str, Any]  # whole, so that no later edit to a file changes the run
     scenario: dict[str, Any]
+
+    @property
+    def measure_of_progress(self) -> str:
+        return "found" if self.guidance == "none" else "progress"
 
     def share_done(self, steps: float, seconds: float) -> float:
         return min(1.0, steps / self.steps if self.steps else seconds / (60 * (self.minutes or DEFAULT_MINUTES)))

@@ -20,7 +20,7 @@ def import_movie(
 
     from data.writer import TraceWriter
     from replay.movies.importing import game_for, movie_info, movie_rows, read_movie
-    from triforce_cli.keeping import keep
+    from triforce_cli.keeping import keep, outcomes
     from triforce_cli.tables import counted
 
     loaded = read_movie(movie)
@@ -36,7 +36,7 @@ def import_movie(
         return
     results.print(
         f"Imported {counted(counts['episodes'], 'episode')} ({game.name}) into {writer.path}\n"
-        f"{counted(counts['wins'], 'win')}, {counted(counts['steps'], 'step')}, {counted(counts['frames'], 'frame')}",
+        f"{outcomes(counts)}\n{counted(counts['steps'], 'step')}, {counted(counts['frames'], 'frame')}",
         soft_wrap=True,
     )
     notice("A movie has no route, so terms that need one are zero. Next: triforce inspect, or triforce rescore")

@@ -3,14 +3,23 @@
 import shlex
 from contextlib import AbstractContextManager, closing, nullcontext
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
 from data.errors import InputError
 from data.extras import import_extra
 from replay.console.engines import choose_engine
-from triforce_cli.options import EngineOption, JsonOption, RomOption, SchemesOption, TermsOption, WorkersOption
+from triforce_cli.options import (
+    EngineOption,
+    GuidanceOption,
+    JsonOption,
+    RomOption,
+    SchemesOption,
+    TermsOption,
+    WorkersOption,
+)
+from triforce_cli.sources import scenario_of_run
 from triforce_cli.terminal import notice, print_json, results
 
 if TYPE_CHECKING:
@@ -23,6 +32,7 @@ Texts = list[str] | None
 def train(
     scheme: SchemesOption = None,
     scenario: Annotated[str | None, typer.Option(metavar="NAME|FILE", show_default="first-triforce")] = None,
+    guidance: GuidanceOption = None,
     steps: Annotated[int | None, typer.Option(min=1, max=10**12, help="The length of each run.")] = None,
     minutes: Annotated[float | None, typer.Option(help="The same, by the clock.", show_default="a few")] = None,
     seed: Annotated[int | None, typer.Option(min=0, max=2**62, show_default="0")] = None,
@@ -35,6 +45,10 @@ def train(
     workers: WorkersOption = None,
     device: Literal["auto", "cpu", "cuda"] = "auto",
     out: Annotated[Path | None, typer.Option(metavar="RUN", show_default="a new folder in runs/")] = None,
+    start_from: Annotated[
+        str | None,
+        typer.Option("--from", metavar="RUN", help="Start from the weights of a run, a checkpoint or `pretrained`."),
+    ] = None,
     resume: Annotated[Path | None, typer.Option(metavar="RUN", help="Go on with a run, or a folder of runs.")] = None,
     ray: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Train on this Ray cluster.")] = None,
     as_json: JsonOption = False,
@@ -44,7 +58,8 @@ def train(
     from replay.zelda.games import load_game
     from replay.zelda.tasks.scenario import DEFAULT_SCENARIO, load_scenario
     from rewards import TermFile, load_schemes
-    from training.runs import plan
+    from training.agent import Trained
+    from training.runs import plan, transfer
     from training.runs.job import Job
     from training.runs.settings import DEFAULT_MINUTES, DEFAULT_SCHEME
 
@@ -52,7 +67,7 @@ def train(
         raise InputError(f"--minutes is {minutes}. Give a number above 0 and below a million.")
     if steps and minutes:
         raise InputError("--steps and --minutes both say when to stop. Give one of them.")
-    if resume and (scheme or scenario or seed is not None or seeds or sets or sweep or out):
+    if resume and (scheme or scenario or guidance or start_from or seed is not None or seeds or sets or sweep or out):
         raise InputError("--resume keeps a run's settings and folder. With it, only --steps or --minutes can change.")
     game = load_game(rom)
     engine, term_files = choose_engine(engine, game.verified), tuple(map(TermFile.read, terms or []))
@@ -67,17 +82,24 @@ def train(
         runs = plan.reopen(resume, game, term_files, steps, minutes)
         is_grid = runs[0].folder != resume
     else:
-        chosen = load_scenario(scenario or DEFAULT_SCENARIO, game)
-        schemes = load_schemes(scheme or [DEFAULT_SCHEME], term_files=term_files)
+        source = Trained.find(start_from) if start_from else None
+        chosen = (
+            scenario_of_run(source, game, scenario) if source else load_scenario(scenario or DEFAULT_SCENARIO, game)
+        )
+        own = [source.run.scheme(term_files, or_else="name another --scheme")] if source and not scheme else []
+        schemes = own or load_schemes(scheme or [DEFAULT_SCHEME], term_files=term_files)
         minutes = None if steps else minutes or DEFAULT_MINUTES
         variants = [
-            plan.plan_run(game, chosen, each, changes, steps, minutes)
+            plan.plan_run(game, chosen, each, changes, steps, minutes, guidance=guidance, source=source)
             for changes in plan.combine_changes(sets or [], sweep or [], len(schemes) * (seeds or 1))
             for each in schemes
         ]
         grid = plan.with_seeds(variants, seed or 0, seeds or 1)
         is_grid = len(grid) > 1 or bool(seeds or sweep)
         runs = plan.create_grid(grid, out) if is_grid else [plan.create_run(grid[0], out)]
+        if source:
+            for run in runs:
+                transfer.hand_down(source, run, len(Job(run, game, term_files).load()[0].heads))
     folder = runs[0].folder if not is_grid else resume or out or plan.RUNS
 
     jobs = [Job(run, game, term_files, engine, device=device) for run in runs if not run.finished]
@@ -87,7 +109,8 @@ def train(
         jobs = [job._replace(workers=workers or 1) for job in jobs]
     # Hints repeat what a run's folder does not hold.
     with_rom = ["--rom", str(rom)] if rom else []
-    go_on = ["triforce", "train", "--resume", str(folder), *with_rom, *(f"--terms={file}" for file in terms or [])]
+    with_terms = [f"--terms={file}" for file in terms or []]
+    go_on = ["triforce", "train", "--resume", str(folder), *with_rom, *with_terms]
     try:
         if jobs and (ray or is_grid):
             _train_grid(jobs, workers or available_cores(), ray)
@@ -97,14 +120,16 @@ def train(
         notice(f"Stopped. To go on, run: {shlex.join(go_on)}")
         raise
     _summarise(folder, runs, is_grid, as_json)
-    notice(f"Next: {shlex.join(['triforce', 'report', str(folder)])}")
+    notice(f"Next: {shlex.join(['triforce', 'report', str(folder), *with_terms])}")
     if not is_grid:
-        played = ["--scenario", scenario or runs[0].settings.scenario_name, *with_rom]
-        longer = max(20, round(runs[0].metrics()["seconds"][-1] / 30))
+        settings, metrics = runs[0].settings, runs[0].metrics()
+        task = ["--scenario", scenario] if scenario else []
+        task += ["--guidance", settings.guidance] if settings.guidance != "hints" else []
+        grid_of = f"--scheme flat --scheme pbrs --seeds 3 --steps {metrics['steps'][-1]:.0f}"
         notice(
-            f"  count its wins:  {shlex.join(['triforce', 'record', '--policy', str(folder), *played])}\n"
-            f"  train it longer: {shlex.join(go_on)} --minutes {longer}\n"
-            f"  compare schemes: {shlex.join(['triforce', 'train', *with_rom])} --scheme flat --scheme pbrs --seeds 3"
+            f"  keep its play:   {shlex.join(['triforce', 'record', '--policy', str(folder), *with_rom])}\n"
+            f"  train it longer: {shlex.join(go_on)} --minutes {max(20, round(metrics['seconds'][-1] / 30))}\n"
+            f"  compare schemes: {shlex.join(['triforce', 'train', *task, *with_rom])} {grid_of}"
         )
 
 
@@ -114,7 +139,8 @@ def _train_one(job: "Job") -> None:
 
     settings = job.run.settings
     length = f"{settings.steps:,} steps" if settings.steps else f"{settings.minutes:g} minutes"
-    notice(f"Training {settings.scheme_name} on {settings.scenario_name} for {length}, in {job.run.folder}")
+    guided = "" if settings.guidance == "hints" else f" with guidance '{settings.guidance}'"
+    notice(f"Training {settings.scheme_name} on {settings.scenario_name}{guided} for {length}, in {job.run.folder}")
     with RunBoard(job.run, job.load()[1]) as board, closing(train(job)) as updates:
         for metrics in updates:
             board.show(metrics)
@@ -140,25 +166,39 @@ def _train_grid(jobs: "list[Job]", cores: int, ray: str | None) -> None:
 
 
 def _summarise(folder: Path, runs: "list[Run]", is_grid: bool, as_json: bool) -> None:
-    from training.runs.job import Standing
     from triforce_cli.report.runs import print_comparisons
-    from triforce_cli.tables import percent
+    from triforce_cli.tables import figure, percent, rate
 
-    standings = {str(run.folder): Standing.of(run, run.metrics()) for run in runs}
-    steps, seconds = (sum(getattr(each, name) for each in standings.values()) for name in ("steps", "seconds"))
+    results_of = [_result(run) for run in runs]
+    steps, seconds = (sum(each[name] for each in results_of) for name in ("steps", "seconds"))
+    evaluation = {name: sum(each["evaluation"][name] for each in results_of) for name in ("episodes", "wins")}
     if as_json:
-        each_run = [{"run": name, **standing._asdict()} for name, standing in standings.items()]
-        print_json(
-            {"run": str(folder), "game": runs[0].settings.game, "steps": steps, "seconds": seconds, "runs": each_run}
-        )
+        facts = {"run": str(folder), "game": runs[0].settings.game, "steps": steps, "seconds": seconds}
+        print_json({**facts, "evaluation": evaluation, "runs": results_of})
     elif is_grid:
         from training.runs.comparison import compare_runs
 
         print_comparisons(compare_runs(runs))
     else:
-        [standing] = standings.values()
+        progress, found = results_of[0]["progress"], results_of[0]["found"]
+        how_far = f"{figure(found, 1)} finds" if progress is None else f"{percent(progress)} of the route done"
         results.print(
             f"Trained {steps:,} steps in {seconds:,.0f} s ({steps / seconds:,.0f} steps/s), in {folder}\n"
-            f"Its last episodes: {percent(standing.wins)} won, {percent(standing.progress)} of the route done",
+            f"On unseen seeds it won {rate(evaluation['wins'], evaluation['episodes'])}, with {how_far} on average",
             soft_wrap=True,
         )
+
+
+def _result(run: "Run") -> dict[str, Any]:
+    """A finished run's length, and the rates of its evaluation."""
+    metrics = run.metrics()
+    if not (evaluation := run.evaluation(metrics)):
+        raise InputError(
+            f"{run.folder} changed while it was evaluated. Go on with: triforce train --resume {run.folder}"
+        )
+    length = {"done": run.share_done(metrics), "steps": evaluation.steps, "seconds": float(metrics["seconds"][-1])}
+    rates = {"progress": None, "found": None} | {
+        name: evaluation.rate(name) for name in ("wins", run.settings.measure_of_progress)
+    }
+    counts = {"episodes": evaluation.episodes, "wins": evaluation.wins, "seed": evaluation.seed}
+    return {"run": str(run.folder), **length, **rates, "evaluation": counts}

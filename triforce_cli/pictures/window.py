@@ -56,11 +56,18 @@ _STICK = {
 
 
 def play_in_window(
-    game: Game, scenario: Scenario, schemes: Sequence[Scheme], *, seed: int, episodes: int | None, steps: int | None
+    game: Game,
+    scenario: Scenario,
+    schemes: Sequence[Scheme],
+    *,
+    seed: int,
+    episodes: int | None,
+    steps: int | None,
+    guidance: str,
 ) -> Generator[Rows, None, None]:
     with closing(Window(scenario.name, schemes)) as window:
         notice(HELP)
-        yield from play_live(game, scenario, window, seed=seed, episodes=episodes, steps=steps)
+        yield from play_live(game, scenario, window, seed=seed, episodes=episodes, steps=steps, guidance=guidance)
 
 
 class Window:

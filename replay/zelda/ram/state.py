@@ -15,6 +15,7 @@ Ram = NDArray[np.uint8]
 HEART: Final = 256  # health is counted in 256ths of a heart
 CAVE_BIT: Final = 1 << 8  # of a place
 LEVEL_SHIFT: Final = 9
+PLACES: Final = 16 << LEVEL_SHIFT
 START_PLACE: Final = 0x77  # the start screen, whose cave holds the sword
 SWORD_CAVE: Final = START_PLACE | CAVE_BIT
 BEAM_FLYING, BEAM_BURSTING = 0x10, 0x11  # states of the beam's slot

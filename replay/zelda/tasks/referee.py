@@ -6,13 +6,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from data.compiled import compiled, copy_bytes
-from data.rows import NO_DISTANCE, Ending
+from data.rows import NO_DISTANCE, WRITE, Ending
 from replay.zelda.actions import ACTION_COUNT, DIRECTION_BITS, Kind, Objective, action_of, kind_of
 from replay.zelda.ram import addresses as at
 from replay.zelda.ram.inventory import can_bomb, can_strike, can_use_item
 from replay.zelda.ram.modes import Mode
-from replay.zelda.ram.state import CAVE_BIT, LEVEL_SHIFT, Ram, byte, health, item_value, place
+from replay.zelda.ram.state import CAVE_BIT, LEVEL_SHIFT, PLACES, Ram, byte, health, item_value, place
 from replay.zelda.ram.threats import MOTION_SIZE, track_motion
+from replay.zelda.tasks.discovery import discover
 from replay.zelda.tasks.route import UNSET, Route, feasible, room_index, task_done, way_back
 from replay.zelda.world.rooms import (
     ANY_LANE,
@@ -38,11 +39,14 @@ STATUS: Final = np.dtype(
         ("luck", "u8"),  # the episode's own seed
         ("layout", "i8"),  # all but the tiles that the walk mask was made from
         ("step", "i4"),
-        ("idle_steps", "i4"),  # since an objective was finished
+        ("last_step", "i4"),  # that the time limit allows
+        ("idle_steps", "i4"),  # since an objective was finished or, with no route, anything was found
+        ("write_size", "i4"),  # how many bytes of `writes` the coming step has
         ("damage", "i4"),
         ("health", "i4"),
         ("goal_item_at_start", "i4"),
-        ("found", "i2"),
+        ("found", "i2"),  # this and the next are counted only where there is no route
+        ("marks", "i2"),
         ("first_leg", "i2"),
         ("leg", "i2"),
         ("task", "i2"),  # how many of the leg's objectives are done
@@ -71,9 +75,11 @@ class Views(NamedTuple):
     motion: NDArray[np.float32]  # by object slot: see `track_motion`
     possible: NDArray[np.bool_]  # by action
     allowed: NDArray[np.bool_]  # the possible actions that do not leave the route
+    places: NDArray[np.uint8]  # a bit for each that has been found
+    writes: NDArray[np.uint8]  # the WRITEs made before the step
 
 
-def new_views(consoles: int) -> Views:
+def new_views(consoles: int, most_writes: int) -> Views:
     return Views(
         np.zeros(consoles, STATUS),
         np.zeros((consoles, 4), np.uint8),
@@ -83,6 +89,8 @@ def new_views(consoles: int) -> Views:
         np.zeros((consoles, at.LAST_OBJECT_SLOT + 1, MOTION_SIZE), np.float32),
         np.zeros((consoles, ACTION_COUNT), np.bool_),
         np.zeros((consoles, ACTION_COUNT), np.bool_),
+        np.zeros((consoles, PLACES // 8), np.uint8),
+        np.zeros((consoles, WRITE.itemsize * most_writes), np.uint8),
     )
 
 
@@ -93,7 +101,7 @@ def _follow(ram: Ram, route: Route, status: Any) -> bool:
     moved = here != status["place"]
     status["on_route"] = moved and here == status["wanted"]
     on_a_route_room = room_index(route, here) != UNSET
-    lost = moved and not on_a_route_room and status["place"] != status["home"]
+    lost = len(route.legs) > 0 and moved and not on_a_route_room and status["place"] != status["home"]
     if status["leg"] < len(route.legs):
         leg = route.legs[status["leg"]]
         if status["on_route"] and status["place"] == leg["place"]:
@@ -194,7 +202,7 @@ def _ending(ram: Ram, rules: Any, status: Any, lost: bool) -> int:
         return Ending.OFF_ROUTE.value
     if rules["max_damage"] != UNSET and status["damage"] >= rules["max_damage"]:
         return Ending.DAMAGE_LIMIT.value
-    if status["step"] >= rules["max_steps"]:
+    if status["step"] >= status["last_step"]:
         return Ending.TIME_LIMIT.value
     return Ending.STUCK.value if status["idle_steps"] >= rules["stuck_steps"] else Ending.NONE.value
 
@@ -207,6 +215,8 @@ def judge(memory: Ram, route: Route, views: Views, console: int, frames: int) ->
     status["distance_on_old_map"] = views.distances[console, point] if same_place and status["step"] else NO_DISTANCE
     track_motion(memory, views.motion[console], frames if same_place else 0)
     lost = _follow(memory, route, status)
+    if not len(route.legs):
+        discover(memory, views.places[console], status)
     if status["step"]:
         status["damage"] += max(status["health"] - health(memory), 0)
         status["ending"] = _ending(memory, rules, status, lost)

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from data.compiled import compiled
-from data.rows import WRITE
+from data.rows import WRITE, Guidance
 from replay.zelda.actions import Objective
 from replay.zelda.games import Game
 from replay.zelda.ram import addresses as at
@@ -34,8 +34,8 @@ class Route(NamedTuple):
     refill: NDArray[np.void]  # WRITE
 
 
-def tabulate(scenario: Scenario, game: Game) -> Route:
-    route, goal, refill = scenario.route, scenario.goal, scenario.every_step
+def tabulate(scenario: Scenario, game: Game, guidance: Guidance) -> Route:
+    route, goal, refill = () if guidance == "none" else scenario.route, scenario.goal, scenario.every_step
     rooms = list(dict.fromkeys(leg.place for leg in route))
     legs = np.zeros(len(route), LEG)
     for index, leg in enumerate(route):
@@ -106,10 +106,9 @@ def feasible(ram: Ram, doors: NDArray[np.uint8], objective: int) -> int:
 
 
 @compiled
-def refill(memory: Ram, route: Route, writes: NDArray[np.uint8]) -> int:
-    """Apply the scenario's `every_step`. What changed goes into `writes`; returns how many bytes that took."""
+def refill(memory: Ram, route: Route, writes: NDArray[np.uint8], size: int) -> int:
+    """Apply the scenario's `every_step`. What changed goes into `writes` after `size` bytes; returns the new size."""
     rules = route.rules[0]
-    size = 0
     for index in range(len(route.refill)):
         size = _write(memory, route.refill[index]["address"], route.refill[index]["value"], writes, size)
     if rules["refill_health"] != UNSET:

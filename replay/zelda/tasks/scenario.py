@@ -2,13 +2,14 @@
 
 from itertools import pairwise
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, get_args
 
 import msgspec
 from msgspec import Meta
 
 from data.documents import convert, read_toml
 from data.errors import InputError, nearest, require_version
+from data.rows import Guidance
 from replay.zelda.actions import Objective
 from replay.zelda.games import Game
 from replay.zelda.ram import addresses as at
@@ -59,6 +60,8 @@ class Kit(Section, frozen=True, kw_only=True):
 
 
 class Start(Kit, frozen=True, kw_only=True):
+    level: Level = 0  # these two are for a scenario with no route
+    room: Room | None = None  # the start screen or the dungeon's entrance, unless given
     enter_from: Literal["north", "south", "east", "west"] | None = None
     lane: Pixel | None = None
     random_leg: bool = False
@@ -77,16 +80,39 @@ class Scenario(Section, frozen=True, kw_only=True):
     version: Literal[1, 2] = 2
     name: str = ""  # the file's name, unless given
     description: str = ""
-    route: Annotated[tuple[Leg, ...], Meta(min_length=1, max_length=MAX_LEGS)]
+    route: Annotated[tuple[Leg, ...], Meta(max_length=MAX_LEGS)] = ()
     goal: Goal
     start: Start = Start()
     every_step: Kit = Kit()
     max_steps: Steps = 3000
-    stuck_steps: Steps = 500  # without finishing an objective
+    stuck_steps: Steps = 500  # without finishing an objective or, with no route, finding anything
     max_damage: Annotated[float, Meta(gt=0, le=10_000)] | None = None  # hearts
 
     def as_data(self) -> dict[str, Any]:
         return {**msgspec.json.decode(msgspec.json.encode(self)), "version": VERSION}
+
+    def first_leg(self, game: Game) -> Leg:
+        """Where it starts, with a route or without."""
+        if self.route:
+            return self.route[0]
+        usual = {dungeon.level: dungeon.entrance for dungeon in game.facts.dungeons}.get(self.start.level, START_PLACE)
+        return Leg(level=self.start.level, room=usual if self.start.room is None else self.start.room)
+
+    def choose_guidance(self, wanted: str | None, usual: Guidance = "hints") -> Guidance:
+        guidance: Any = wanted or (usual if self.route else "none")
+        if guidance not in get_args(Guidance):
+            raise InputError(f"There is no guidance {guidance!r}. {nearest(str(guidance), get_args(Guidance))}")
+        if guidance != "none" and not self.route:
+            raise InputError(
+                f"Scenario {self.name} has no route for guidance '{guidance}' to use. "
+                "Give it one, or use guidance 'none'."
+            )
+        if guidance == "none" and self.goal.legs:
+            raise InputError(
+                f"The goal of {self.name} counts legs of its route, which guidance 'none' leaves out. "
+                "Use guidance 'rewards', or give it another goal."
+            )
+        return guidance
 
 
 def kit_writes(kit: Kit) -> dict[int, int]:
@@ -162,11 +188,18 @@ def _first_fault(scenario: Scenario, game: Game) -> str | None:
     for index, (here, there) in enumerate(pairwise(route)):
         if way_between(here, there, game) == Objective.NONE:
             return f"route[{index + 1}]: {there} does not join {here}. List every room on the way."
-    if route[0].cave:
+    if route and (start.level or start.room is not None):
+        return "start.level and start.room are for a scenario with no route. Leave them out, or the route."
+    if start.level not in levels:
+        return f"start.level is {start.level}, but this game starts on levels {sorted(levels)}."
+    if start.random_leg and not route:
+        return "start.random_leg needs a route. Give one, or leave it out."
+    first = scenario.first_leg(game)
+    if first.cave:
         return "route[0] is a cave. Start in the room that leads to it."
     entrances = {dungeon.level << LEVEL_SHIFT | dungeon.entrance for dungeon in game.facts.dungeons}
-    if start.enter_from is None and route[0].place not in {START_PLACE, *entrances}:
-        return f"start.enter_from is missing. Say from which side Link walks into {route[0]}."
+    if start.enter_from is None and first.place not in {START_PLACE, *entrances}:
+        return f"start.enter_from is missing. Say from which side Link walks into {first}."
     return None
 
 

@@ -28,7 +28,12 @@ ALSO_LOCKED: Final = 6
 SHUTTER: Final = 7
 
 ANY_LANE: Final = -1
+
+ROOMS: Final = 128  # of a map
+# A room's flags. Those of its doors are the four direction bits, in a dungeon; the secret's is on the overworld.
+DOORS_OPENED: Final = 0x0F
 ITEM_TAKEN: Final = 0x10
+SECRET_OPENED: Final = 0x80
 
 # A dungeon's floor, and the lanes that lead from it through the doors.
 LEFT, RIGHT, TOP, BOTTOM = 4, 26, 4, 16
@@ -129,6 +134,13 @@ def _tile_ahead(memory: Ram, column: int, row: int, direction: int) -> int:
         return byte(memory, under + (2 * TILE_ROWS if column < GRID_COLUMNS - 1 else 0))
     ahead = under - 1 if direction == Direction.N else under + (row < GRID_ROWS - 2)
     return max(byte(memory, ahead), byte(memory, ahead + TILE_ROWS))
+
+
+@compiled
+def is_floor(memory: Ram, column: int, row: int) -> bool:
+    """Whether both tiles under Link would be free, were he on this grid point."""
+    free, under = _FREE_INDOORS if memory[at.LEVEL] else _FREE_OUTDOORS, at.TILES + TILE_ROWS * column + row + 1
+    return free[memory[under]] and free[memory[under + TILE_ROWS]]
 
 
 @compiled

@@ -14,7 +14,7 @@ from replay.zelda.world.rooms import GRID_SIZE, GRID_TOP, OPENING, STAIRS, grid_
 
 _SWORD_REACH: Final = 2  # tiles
 _PICKUP_REACH: Final = 8  # pixels
-_CAVE_WARE: Final = (120, 157)
+CAVE_WARE: Final = (120, 157)
 
 # [point, direction] is the point from which a step that way arrives. Past the screen's edge it is the point itself.
 _ROW, _COLUMN = np.indices((GRID_ROWS, GRID_COLUMNS)).reshape(2, GRID_SIZE, 1)
@@ -48,7 +48,7 @@ def item_shows(ram: Ram) -> bool:
 @compiled
 def _mark_item(ram: Ram, distances: NDArray[np.int16]) -> None:
     if in_cave(ram) and ram[at.LEVEL] == 0:
-        distances[grid_point(_CAVE_WARE[0], _CAVE_WARE[1])] = 0
+        distances[grid_point(CAVE_WARE[0], CAVE_WARE[1])] = 0
         return
     x, y = byte(ram, at.X + at.ROOM_ITEM_SLOT), byte(ram, at.Y + at.ROOM_ITEM_SLOT) - 3 - GRID_TOP
     for row in range(max((y - _PICKUP_REACH + 7) >> 3, 0), min((y + _PICKUP_REACH >> 3) + 1, GRID_ROWS)):

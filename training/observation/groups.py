@@ -1,0 +1,89 @@
+"""The groups of features. Stored weights depend on each, so a group never changes: add another instead."""
+
+from typing import Final, NamedTuple
+
+import numpy as np
+
+from data.rows import GRID_COLUMNS, GRID_ROWS, Guidance
+
+WAYS: Final = 5  # the four directions, and standing
+NEAREST: Final = 3
+FAMILIES: Final = 6
+TILES_ACROSS: Final = 5
+OFFSET_SIZE: Final = 5  # nearness, then x and y on two scales
+
+
+class Group(NamedTuple):
+    features: dict[str, int]  # each with its number of values
+    times: int = 1  # for so many directions or objects, one after the other
+    uses_route: bool = False
+
+
+def _each(names: str) -> dict[str, int]:
+    return dict.fromkeys(names.split(), 1)
+
+
+_AHEAD = _each("room_to_walk enemy_soon enemy_later shot_soon shot_later sword_reaches beam_reaches")
+
+# Those that every agent or a guided one gets, which `nearby.py` fills in.
+NEARBY: Final = {
+    "link": Group(
+        _each("health_ratio hearts last_heart beam_ready has_sword bombs keys invincible clock between_tiles")
+        | _each("x y in_dungeon in_cave beam_out bomb_out")
+        | {"facing": 4}
+    ),
+    "distance": Group(_each("distance arrived"), uses_route=True),
+    "crowd": Group(_each("enemy_count wallmasters")),
+    "room": Group({"room_row": 8, "room_column": 16}),
+    "objective": Group({"objective": 8}, uses_route=True),
+    "guided-ways": Group(_each("can_walk leads_closer") | _AHEAD, WAYS, uses_route=True),
+    "ways": Group(_each("can_walk") | _AHEAD, WAYS),
+    "enemies": Group(
+        {"enemy_offset": OFFSET_SIZE, "enemy_speed": 2}
+        | _each("enemy_active enemy_invincible enemy_hit_points")
+        | {"enemy_family": FAMILIES},
+        NEAREST,
+    ),
+    "shots": Group({"shot_offset": OFFSET_SIZE, "shot_speed": 2, "shot_is_fireball": 1}, NEAREST),
+    "drop": Group({"drop_offset": OFFSET_SIZE, "drop_heals": 1}),
+}
+# Those that take the place of hints, which `bearings.py` fills in.
+BEARINGS: Final = {
+    "position": Group({"column": GRID_COLUMNS, "row": GRID_ROWS}),
+    "tiles": Group({"floor": TILES_ACROSS**2, "stairs_offset": OFFSET_SIZE}),
+    "doors": Group(_each("door_open door_locked door_shut door_opened"), 4),
+    "item": Group({"item_offset": OFFSET_SIZE, "item_shows": 1, "item_taken": 1}),
+    "inventory": Group({"held": 23}),
+    "level": Group({"level": 10}),
+    "taken": Group({"taken_in_room": 128}),
+    "opened": Group({"opened_in_room": 128}),
+}
+GROUPS: Final = NEARBY | BEARINGS
+
+_UNGUIDED = ("link", "crowd", "room", "ways", "enemies", "shots", "drop", *BEARINGS)
+USUAL_GROUPS: Final[dict[Guidance, tuple[str, ...]]] = {
+    "hints": ("link", "distance", "crowd", "room", "objective", "guided-ways", "enemies", "shots", "drop"),
+    "rewards": _UNGUIDED,
+    "none": _UNGUIDED,
+}
+
+
+def record_of(groups: dict[str, Group]) -> np.dtype:
+    """A field for each feature, which compiled code fills in by name."""
+    shapes = {
+        name: tuple(length for length in (group.times, size) if length > 1)
+        for group in groups.values()
+        for name, size in group.features.items()
+    }
+    return np.dtype([(name, "f4", shape) for name, shape in shapes.items()])
+
+
+def feature_names(groups: tuple[str, ...]) -> list[tuple[str, int]]:
+    """Each value of an observation in turn: its feature, and its index among that feature's values."""
+    return [
+        (name, time * size + index)
+        for group in map(GROUPS.__getitem__, groups)
+        for time in range(group.times)
+        for name, size in group.features.items()
+        for index in range(size)
+    ]
