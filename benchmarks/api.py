@@ -9,6 +9,7 @@ import numpy as np
 
 from data.batches import slice_rows
 from replay import Tracker, Transitions
+from replay.zelda.actions import direction_of, kind_of
 from rewards import load_scheme, score_episodes, score_steps
 
 from timing import Figures, best, cold_and_warm
@@ -30,7 +31,7 @@ def measure() -> Figures:
 
     play, scheme = sample_rows(), load_scheme("hybrid")
     after = np.flatnonzero(play.step)
-    pairs = play.ram[after - 1], play.ram[after], *divmod(play.action[after], 4)
+    pairs = play.ram[after - 1], play.ram[after], kind_of(play.action[after]), direction_of(play.action[after])
     seconds = best(lambda: scheme.score(Transitions.from_ram(*pairs)))
     yield "`Transitions.from_ram` and `score`, on the samples at once", f"{len(after) / seconds:,.0f} steps/s"
 

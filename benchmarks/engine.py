@@ -6,7 +6,6 @@ import time
 import tracemalloc
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
 from functools import partial
 from pathlib import Path
 
@@ -15,9 +14,9 @@ import numpy as np
 from data.writer import TraceWriter
 from replay.console.emulator import MASK_ORDER, Emulator
 from replay.console.headless import HeadlessEngine
+from replay.env.environment import Environment, trace_info
 from replay.env.policies import guide
 from replay.env.recording import play
-from replay.env.shard import Players, trace_info
 from replay.pad import MAX_FRAMES
 from replay.zelda.controller import controller
 from replay.zelda.games import Game, load_game
@@ -38,13 +37,12 @@ Run = Callable[[], int]
 
 def headless_run(game: Game, scenario: Scenario, translates: bool = True) -> Run:
     """Plays once with the guide. The run repeats its actions, with nothing but the engine."""
-    players, script = Players(game, scenario, "headless", CONSOLES, SEED), []
-    for console in range(CONSOLES):
-        players.begin(console, console)
-    starts = [players.engine.snapshot(console) for console in range(CONSOLES)]
+    (shard,), script = Environment(game, scenario, CONSOLES, seed=SEED, engine="headless").shards, []
+    shard.restart()
+    starts = [shard.engine.snapshot(console) for console in range(CONSOLES)]
     for _ in range(STEPS):
-        script.append(np.where(players.status["ending"], -1, POLICY(players)).astype(np.int8))
-        players.step(script[-1])
+        script.append(np.where(shard.status["ending"], -1, POLICY(shard)).astype(np.int8))
+        shard.step(script[-1])
     engine = HeadlessEngine(game.rom, CONSOLES, translates)
 
     def run() -> int:
@@ -59,12 +57,13 @@ def headless_run(game: Game, scenario: Scenario, translates: bool = True) -> Run
 
 
 def retro_run(game: Game, scenario: Scenario) -> Run:
-    with closing(Players(game, scenario, "retro", 1, SEED)) as players:
-        players.begin(0, 0)
-        start = players.engine.snapshot(0)
+    with Environment(game, scenario, seed=SEED, engine="retro") as environment:
+        (shard,) = environment.shards
+        shard.restart()
+        start = shard.engine.snapshot(0)
         for _ in range(STEPS):
-            players.step(POLICY(players))
-        buttons = players.take_rows()[0].buttons.values
+            shard.step(POLICY(shard))
+        buttons = shard.take_rows().buttons.values
     emulator, masks = Emulator(game.rom), (buttons[:, None] & np.array(MASK_ORDER) != 0).astype(np.uint8)
 
     def run() -> int:

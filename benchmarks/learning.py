@@ -11,7 +11,7 @@ import gymnasium
 import numpy as np
 
 from replay.cores import available_cores
-from replay.env.shard import Players
+from replay.env.environment import Environment
 from replay.zelda.actions import WAIT_ACTION
 from replay.zelda.games import Game, load_game
 from replay.zelda.tasks.scenario import DEFAULT_SCENARIO, load_scenario
@@ -35,6 +35,8 @@ def triforce_rate(game: Game, workers: int) -> float:
     with tempfile.TemporaryDirectory() as folder:
         for metrics in train(Job(create_run(settings, Path(folder)), game, workers=workers, device="cpu")):
             steps, seconds = metrics["steps"], metrics["seconds"]
+            if steps[-1] >= STEPS:
+                break
     return (steps[-1] - steps[0]) / (seconds[-1] - seconds[0])
 
 
@@ -67,16 +69,15 @@ def environment_rates(game: Game) -> tuple[float, float, float]:
 
         return batches.size / best(walk)
 
-    with closing(Players(game, load_scenario("dungeon1", game), "headless", CONSOLES, 0)) as players:
+    with Environment(game, load_scenario("dungeon1", game), CONSOLES, engine="headless") as environment:
+        (shard,) = environment.shards
 
         def bare_step(actions: np.ndarray) -> None:
-            players.step(np.where(players.allowed[np.arange(CONSOLES), actions], actions, np.int8(WAIT_ACTION)))
-            for console in np.flatnonzero(players.status["ending"]).tolist():
-                players.begin(console, console)
-            players.take_rows()
+            shard.step(np.where(shard.action_mask[np.arange(CONSOLES), actions], actions, np.int8(WAIT_ACTION)))
+            shard.restart()
+            shard.take_rows()
 
-        for console in range(CONSOLES):
-            players.begin(console, console)
+        shard.restart()
         bare = rate(bare_step, walks)
     with closing(gymnasium.make_vec(NAME, CONSOLES, scenario="dungeon1", workers=1)) as vector:
         vector.reset(seed=0)

@@ -11,8 +11,9 @@ import numpy as np
 
 from data.batches import concatenate_rows
 from data.rows import Ending, Ragged, Rows
-from replay.env.policies import Policy, guide, random_policy
+from replay.env.policies import guide, random_policy
 from replay.env.recording import play
+from replay.env.shard import Policy
 from replay.zelda.games import Game, load_game
 from replay.zelda.ram import addresses as at
 from replay.zelda.tasks.scenario import Scenario, built_in_scenarios, load_scenario

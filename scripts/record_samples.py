@@ -12,10 +12,21 @@ from numpy.typing import NDArray
 
 from data.reader import SAMPLES
 from data.writer import TraceWriter
-from replay.env.policies import Policy, guide, random_policy
+from replay.env.environment import trace_info
+from replay.env.policies import guide, random_policy
 from replay.env.recording import play
-from replay.env.shard import Players, trace_info
-from replay.zelda.actions import DIRECTION_BITS, STEP_X, STEP_Y, WAIT_ACTION, Direction, Kind, Objective
+from replay.env.shard import Policy, Shard
+from replay.zelda.actions import (
+    DIRECTION_BITS,
+    STEP_X,
+    STEP_Y,
+    WAIT_ACTION,
+    Direction,
+    Kind,
+    Objective,
+    action_of,
+    kind_of,
+)
 from replay.zelda.games import load_game
 from replay.zelda.ram import addresses as at
 from replay.zelda.ram.geometry import offset
@@ -23,93 +34,93 @@ from replay.zelda.ram.state import Type, beam_ready, is_active, is_enemy
 from replay.zelda.ram.threats import distance_in_line
 from replay.zelda.tasks.scenario import load_scenario
 from replay.zelda.world.rooms import link_point, neighbour
-from training.policy import load_policy
+from training.agent import Trained
 
 SCENARIOS = Path(__file__).with_name("sample_scenarios")
 SLOTS = range(at.FIRST_OBJECT_SLOT, at.LAST_OBJECT_SLOT + 1)
 
-# Gives a console's action, or None to leave it to the guide.
-Habit = Callable[[Players, int], int | None]
+# Gives an environment's action, or None to leave it to the guide.
+Habit = Callable[[Shard, int], int | None]
 
 
 def with_habit(habit: Habit, legs: list[int], after_steps: int = 8) -> Policy:
     """The guide, until episode i reaches `legs[i]` and has walked a little way into it."""
 
-    def policy(players: Players) -> NDArray[np.int8]:
-        actions = guide(0.02)(players)
-        for console, status in enumerate(players.status):
+    def policy(shard: Shard) -> NDArray[np.int8]:
+        actions = guide(0.02)(shard)
+        for env, status in enumerate(shard.status):
             if (
                 not status["ending"]
                 and status["leg"] >= legs[status["episode"]]
                 and status["idle_steps"] >= after_steps
             ):
-                action = habit(players, console)
-                actions[console] = actions[console] if action is None else action
+                action = habit(shard, env)
+                actions[env] = actions[env] if action is None else action
         return actions
 
     return policy
 
 
-def idle(players: Players, console: int) -> int:
+def idle(shard: Shard, env: int) -> int:
     return WAIT_ACTION
 
 
 def cycle(pattern: str) -> Habit:
     """Repeats moves, in capitals, and swings."""
-    actions = [4 * (Kind.MOVE if way.isupper() else Kind.SWORD) + Direction[way.upper()] for way in pattern]
-    return lambda players, console: actions[players.status[console]["step"] % len(actions)]
+    actions = [action_of(Kind.MOVE if way.isupper() else Kind.SWORD, Direction[way.upper()]) for way in pattern]
+    return lambda shard, env: actions[shard.status[env]["step"] % len(actions)]
 
 
-def walk_towards(players: Players, console: int, x: float, y: float) -> int:
-    walk = players.views.walk[console, link_point(players.engine.memory[console])]
-    ways = [way for way in Direction if walk & DIRECTION_BITS[way] and players.allowed[console, way]]
-    luck = players.luck()[console]
+def walk_towards(shard: Shard, env: int, x: float, y: float) -> int:
+    walk = shard.views.walk[env, link_point(shard.engine.memory[env])]
+    ways = [way for way in Direction if walk & DIRECTION_BITS[way] and shard.action_mask[env, way]]
+    luck = shard.luck()[env]
     if luck < 0.2:
         return ways[int(5 * luck * len(ways))]
     return min(ways, key=lambda way: np.hypot(x - 8 * STEP_X[way], y - 8 * STEP_Y[way]))
 
 
-def run_into_enemies(players: Players, console: int) -> int | None:
-    ram = players.engine.memory[console]
+def run_into_enemies(shard: Shard, env: int) -> int | None:
+    ram = shard.engine.memory[env]
     enemies = [offset(ram, slot) for slot in SLOTS if is_active(ram, slot)]
-    return walk_towards(players, console, *min(enemies, key=np.linalg.norm)) if enemies else None
+    return walk_towards(shard, env, *min(enemies, key=np.linalg.norm)) if enemies else None
 
 
-def hunt_zoras(players: Players, console: int) -> int | None:
-    ram = players.engine.memory[console]
+def hunt_zoras(shard: Shard, env: int) -> int | None:
+    ram = shard.engine.memory[env]
     zora = next((slot for slot in SLOTS if is_enemy(ram, slot) and ram[at.TYPE + slot] == Type.ZORA), None)
     if zora is None:
         return WAIT_ACTION
     for way in Direction:
         if 0 < distance_in_line(ram, zora, way.value) <= (256 if beam_ready(ram) else 26):
-            return 4 * Kind.SWORD + way if is_active(ram, zora) else WAIT_ACTION
-    if (fight := guide()(players)[console]) >> 2 == Kind.SWORD:
+            return action_of(Kind.SWORD, way) if is_active(ram, zora) else WAIT_ACTION
+    if kind_of(fight := guide()(shard)[env]) == Kind.SWORD:
         return fight
-    return walk_towards(players, console, 0, offset(ram, zora)[1])
+    return walk_towards(shard, env, 0, offset(ram, zora)[1])
 
 
-def back_through_the_door(players: Players, console: int) -> int | None:
+def back_through_the_door(shard: Shard, env: int) -> int | None:
     """Leaves the leg's room by the way that Link came in. The guide then brings him back."""
-    status, legs = players.status[console], players.route.legs
+    status, legs = shard.status[env], shard.route.legs
     if status["place"] != legs[status["leg"]]["place"]:
         return None
-    way = players.route.ways[legs[status["leg"]]["room_index"], legs[status["leg"] - 1]["room_index"]]
+    way = shard.route.ways[legs[status["leg"]]["room_index"], legs[status["leg"] - 1]["room_index"]]
     return way["exit"] - Objective.EXIT_N
 
 
-def charge(players: Players, console: int) -> int | None:
+def charge(shard: Shard, env: int) -> int | None:
     """Heads for the objective whatever is in the way, and fights only when the route insists."""
-    point, distances = link_point(players.engine.memory[console]), players.views.distances[console]
-    if players.status[console]["distance"] <= 0:
+    point, distances = link_point(shard.engine.memory[env]), shard.views.distances[env]
+    if shard.status[env]["distance"] <= 0:
         return None
-    ways = [way for way in range(4) if players.views.walk[console, point] & DIRECTION_BITS[way]]
+    ways = [way for way in range(4) if shard.views.walk[env, point] & DIRECTION_BITS[way]]
     return next((way for way in ways if distances[neighbour(point, way)] == distances[point] - 1), None)
 
 
 # name: scenario, policy, episodes. Legs 3-8 of first-triforce are on the overworld, and 9 is the dungeon's entrance.
 RECORDINGS: dict[str, tuple[str | Path, Policy, int]] = {
     "guide": ("first-triforce", guide(0.05), 5),
-    "pretrained": ("first-triforce", load_policy("pretrained"), 5),
+    "pretrained": ("first-triforce", Trained.find("pretrained").agent(), 5),
     "clumsy": ("first-triforce", guide(0.5), 4),
     "random": ("first-triforce", random_policy, 2),
     "reckless": ("first-triforce", with_habit(run_into_enemies, [3, 3, 3, 4, 5, 6, 10]), 7),

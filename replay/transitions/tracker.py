@@ -91,7 +91,7 @@ class Tracker:
             history.record, row = self._history[env : env + 1].copy(), self._history["row"][env]
             history.ram = (self._ram[env] if row < 0 else ram[row]).copy()
             history.record["row"] = -1
-        elif history.record is None:
+        elif history.record is None or history.ram is None:
             raise ValueError("A state can be restored elsewhere only once the steps before it have been taken.")
         else:
             self._history[env : env + 1], self._ram[env] = history.record, history.ram

@@ -131,7 +131,8 @@ class Scheme:
             parameters = dict(self.settings.terms.get(name, {}))
             if amount := parameters.pop("amount", 0):
                 if schedule := parameters.pop("schedule", None) if term.can_be_scheduled else None:
-                    amount *= float(np.interp(self.settings.schedule_at, *zip(*schedule, strict=True)))
+                    shares, factors = np.transpose(schedule)
+                    amount *= float(np.interp(self.settings.schedule_at, shares, factors))
                 paid.append(Paid(term, amount, parameters, bind(term, parameters), bool(schedule)))
         if self.settings.items == "potential":
             potential = inventory_potential({each.term.name: each.amount for each in paid})

@@ -12,9 +12,9 @@ from data.reader import open_trace
 from data.rows import NO_DISTANCE, Ending
 from data.writer import TraceWriter
 from replay.console.engine import Button
+from replay.env.environment import trace_info
 from replay.env.policies import guide
 from replay.env.recording import play
-from replay.env.shard import trace_info
 from replay.movies.importing import movie_rows, read_movie
 from replay.movies.live import play_live
 from replay.movies.movie import Command, Movie
@@ -25,7 +25,7 @@ from replay.zelda.actions import Objective
 from replay.zelda.ram import addresses as at
 from replay.zelda.tasks.scenario import Kit, Scenario, load_scenario
 from rewards import load_scheme
-from training.policy import load_policy
+from training.agent import Trained
 
 # How stable-retro's own `playback_movie` script plays a movie, with nothing of Triforce imported.
 PLAYBACK = """
@@ -86,7 +86,7 @@ def steps_of(rows):
 def win(game, tmp_path_factory):
     """A win in which Link is hurt, and its .bk2."""
     folder, scenario = tmp_path_factory.mktemp("win"), load_scenario("first-triforce", game)
-    policy = load_policy("pretrained") if game.name == "zelda" else guide(mistakes=0.1)
+    policy = Trained.find("pretrained").agent() if game.name == "zelda" else guide(mistakes=0.1)
     episodes = record(game, scenario, policy, episodes=8)
     rows = next(each for each in episodes if each.ending[-1] == Ending.WIN and Tracker().advance(each).hurt.any())
     return rows, export(folder / "win.bk2", save(folder / "win.parquet", game, scenario, rows), rows, game)

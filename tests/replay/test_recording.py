@@ -7,8 +7,8 @@ from data.batches import concatenate_rows, slice_rows
 from data.format import to_arrow
 from data.rows import Ending
 from replay.env import recording
+from replay.env.environment import Environment
 from replay.env.policies import guide
-from replay.env.shard import Players
 from replay.zelda.ram import addresses as at
 from replay.zelda.tasks.scenario import load_scenario
 
@@ -43,11 +43,11 @@ def test_a_number_of_steps_is_met_exactly(practice, steps):
 
 def test_the_seed_and_the_buttons_replay_an_episode_frame_for_frame(game):
     rows = played(game, episodes=1)
-    players = Players(game, load_scenario("dungeon1-rooms", game), "auto", 1, seed=5)
-    players.begin(0, 0)
-    players.engine.press(0, rows.buttons.values)
+    (shard,) = Environment(game, load_scenario("dungeon1-rooms", game), seed=5).shards
+    shard.restart()
+    shard.engine.press(0, rows.buttons.values)
     published = slice(at.UNPUBLISHED_END, rows.ram.shape[1])
-    assert np.array_equal(players.engine.memory[0, published], rows.ram[-1, published])
+    assert np.array_equal(shard.engine.memory[0, published], rows.ram[-1, published])
 
 
 def test_a_stop_while_the_workers_start_dismisses_those_that_have(practice, monkeypatch):

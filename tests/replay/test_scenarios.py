@@ -7,9 +7,9 @@ from msgspec.structs import replace
 from data.batches import concatenate_rows
 from data.errors import InputError
 from data.rows import WRITE, Ending
+from replay.env.environment import Environment
 from replay.env.policies import guide
 from replay.env.recording import play
-from replay.env.shard import Players
 from replay.zelda.actions import WAIT_ACTION, Objective
 from replay.zelda.ram import addresses as at
 from replay.zelda.ram.state import health
@@ -33,7 +33,7 @@ def played(game, scenario, policy, episodes=1):
 
 
 def always(action):
-    return lambda players: np.full(players.size, action, np.int8)
+    return lambda shard: np.full(shard.size, action, np.int8)
 
 
 @pytest.mark.parametrize("name", ["sword", "overworld", "dungeon1", "dungeon1-rooms", "first-triforce"])
@@ -73,7 +73,7 @@ def test_limits_truncate(practice, written, limit, ending):
 def test_one_room_off_the_route_leads_back_and_two_end_the_episode(game, written):
     onward = played(game, load_scenario("overworld", game), guide())
     elsewhere = written("start = { items = { sword = 1 } }\n" + SWORD, game)
-    rows = played(game, elsewhere, lambda players: onward.action[players.status["step"] + 1])
+    rows = played(game, elsewhere, lambda shard: onward.action[shard.status["step"] + 1])
     start, first, second = dict.fromkeys(rows.ram[:, at.ROOM].tolist())
     way_back = {0x78: Objective.EXIT_W, 0x67: Objective.EXIT_S}[first]
     assert set(rows.objective[rows.ram[:, at.ROOM] == first]) == {way_back}
@@ -91,19 +91,19 @@ def test_a_refill_is_recorded_and_the_damage_limit_ends_the_episode(game):
 
 
 def test_an_impossible_action_is_masked_and_becomes_a_wait(game):
-    players = Players(game, load_scenario("sword", game), "auto", 1, seed=0)
-    players.begin(0, 0)
-    assert players.possible[0].tolist() == [True] * 4 + [False] * 12
-    players.step(np.array([4], np.int8))
-    rows, _ = players.take_rows()
+    (shard,) = Environment(game, load_scenario("sword", game)).shards
+    shard.restart()
+    assert shard.possible[0].tolist() == [True] * 4 + [False] * 12
+    shard.step(np.array([4], np.int8))
+    rows = shard.take_rows()
     assert rows.action.tolist() == [-1, WAIT_ACTION]
     assert not rows.buttons.values.any()
 
 
 def test_allowed_actions_never_leave_the_route(game):
-    def any_allowed(players):
-        counts = players.allowed.cumsum(axis=1)
-        return (counts > players.luck()[:, None] * counts[:, -1:]).argmax(axis=1).astype(np.int8)
+    def any_allowed(shard):
+        counts = shard.action_mask.cumsum(axis=1)
+        return (counts > shard.luck()[:, None] * counts[:, -1:]).argmax(axis=1).astype(np.int8)
 
     rows = played(game, load_scenario("overworld", game), any_allowed, episodes=16)
     moved = (np.diff(rows.ram[:, at.ROOM]) != 0) & (rows.step[1:] > 0)

@@ -10,9 +10,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 from msgspec.structs import replace
-from training.policy import load_policy
 
 from data.errors import InputError
+from training.agent import Trained
 from training.runs.comparison import compare_runs, estimate, steps_to_half
 from training.runs.folder import METRICS, POLICY, SETTINGS, Run, encode_metrics, find_runs
 from training.runs.metrics import COLUMNS, MetricsLog, recent_rate, tail
@@ -188,13 +188,13 @@ def test_a_damaged_or_newer_run_is_named(tmp_path, name, edit, message):
 def test_weights_that_cannot_be_played_are_refused(job):
     run = job(100, hidden="[5]").run
     with pytest.raises(InputError, match="no weights yet"):
-        load_policy(run.folder)
+        Trained.find(run.folder).agent()
     shutil.copy(VERSION_1 / POLICY, run.folder)
     with pytest.raises(InputError, match="does not fit"):
-        load_policy(run.folder)
+        Trained.find(run.folder).agent()
     Run(run.folder, replace(run.settings, observation=("sonar",))).write_settings()
     with pytest.raises(InputError, match="sonar"):
-        load_policy(run.folder)
+        Trained.find(run.folder).agent()
 
 
 @pytest.mark.parametrize("seed", range(5))

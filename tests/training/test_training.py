@@ -14,7 +14,7 @@ from data.reader import find_traces
 from data.rows import Ending
 from replay.env.recording import play
 from rewards import TermFile
-from training.policy import load_policy
+from training.agent import Trained
 from training.ppo.trainer import train
 from training.runs.folder import CHECKPOINT, POLICY, Run
 from training.runs.metrics import latest_rate
@@ -32,7 +32,7 @@ def test_ppo_learns_to_fetch_the_sword_and_keeps_samples_of_it(job):
     assert metrics["furthest_leg"].max() >= 2
 
     run, scenario = learning.run, learning.load()[1]
-    pieces = play(learning.game, scenario, load_policy(run.folder), seed=7, episodes=20, workers=1)
+    pieces = play(learning.game, scenario, Trained.find(run.folder).agent(), seed=7, episodes=20, workers=1)
     assert sum(piece.ending[-1] == Ending.WIN for piece in pieces) >= 19
 
     samples = find_traces([run.folder])

@@ -23,9 +23,9 @@ from data.batches import concatenate_rows
 from data.errors import InputError
 from data.format import INFO_KEY, schema_with, to_arrow
 from data.rows import Ragged
+from replay.env.environment import trace_info
 from replay.env.policies import guide
 from replay.env.recording import play
-from replay.env.shard import trace_info
 from replay.zelda.ram.inventory import MOST_OF_ITEM, SELECTABLE
 from replay.zelda.tasks.scenario import load_scenario
 from rewards.schemes import FOLDER

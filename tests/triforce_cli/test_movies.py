@@ -21,9 +21,9 @@ from data.reader import open_trace
 from data.rows import Ending
 from data.writer import TraceWriter
 from replay.console.engine import Button
+from replay.env.environment import trace_info
 from replay.env.policies import guide
 from replay.env.recording import play
-from replay.env.shard import trace_info
 from replay.movies.reenactment import Reenactment
 from replay.transitions import Tracker
 from replay.transitions.scene import action_name

@@ -1,7 +1,7 @@
 """Lays out a list of groups as one row of numbers for each environment."""
 
 from collections.abc import Iterable
-from typing import Final
+from typing import Any, Final
 
 import numpy as np
 from numpy.typing import NDArray
@@ -38,7 +38,7 @@ class Observer:
         self.size = len(self.features)
         self._parts = []
         for fill, record in _PARTS:
-            fields = record.fields or {}
+            fields: Any = record.fields or {}
             # Each pair is a place in the observation, and the place in the record that it is copied from.
             pairs = [
                 (at, fields[name][1] // 4 + index) for at, (name, index) in enumerate(self.features) if name in fields

@@ -66,7 +66,7 @@ def latest_rate(metrics: Metrics, name: str, share: float = 0.0) -> float | None
 def recent_episodes(metrics: Metrics) -> int:
     """How many episodes the latest rates rest on."""
     so_far = np.cumsum(tail({"episodes": metrics["episodes"]}, 1)["episodes"][::-1])
-    return int(so_far[min(np.searchsorted(so_far, RECENT_EPISODES), len(so_far) - 1)]) if len(so_far) else 0
+    return int(so_far[min(int(np.searchsorted(so_far, RECENT_EPISODES)), len(so_far) - 1)]) if len(so_far) else 0
 
 
 def settled_rate(metrics: Metrics, name: str) -> NDArray[np.float64]:
