@@ -28,6 +28,13 @@ def job(practice, tmp_path):
     return make
 
 
+@pytest.fixture
+def brief(tmp_path):
+    """A scenario of two steps, which takes no time to evaluate."""
+    (tmp_path / "brief.toml").write_text("goal = { level = 1 }\nmax_steps = 2\nroute = [{ room = 0x77 }]")
+    return tmp_path / "brief.toml"
+
+
 @pytest.fixture(scope="session")
 def small():
     """The same, as options of the command."""

@@ -34,7 +34,7 @@ from rewards import term
 def reward_step(steps):
     folder = pathlib.Path(os.environ["HOME"])
     (folder / f"{os.getpid()}.pid").touch()
-    time.sleep(0 if (folder / "hurry").exists() else 0.5)
+    time.sleep(0 if (folder / "hurry").exists() or len(steps) < 256 else 0.3)
     return steps.step > 0
 """
 
@@ -82,7 +82,11 @@ def test_a_grid_with_a_custom_term_survives_a_killed_worker(address, environment
         assert metrics["steps"].tolist() == list(range(256, 12801, 256))
         np.testing.assert_array_equal(metrics["seconds"][: len(early["seconds"])], early["seconds"])
         assert metrics["return/movement"].sum() == metrics["episode_steps"].sum() / 8 > 0
-        assert list(run.folder.glob("traces/*.parquet")) and list(run.folder.glob("tensorboard/*"))
+        assert (
+            run.finished
+            and len(list(run.folder.glob("traces/*.parquet"))) == 10
+            and list(run.folder.glob("tensorboard/*"))
+        )
 
 
 def test_an_address_where_no_cluster_listens_is_named(environment, triforce):

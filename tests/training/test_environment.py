@@ -1,3 +1,6 @@
+import copy
+import subprocess
+import sys
 from contextlib import closing
 
 import gymnasium
@@ -8,7 +11,7 @@ from gymnasium.utils.env_checker import check_env
 from data.errors import InputError
 from data.reader import find_traces
 from replay.transitions import Tracker
-from rewards import load_scheme
+from rewards import load_scheme, score_steps
 from training.ppo.learner import worker_threads
 
 NAME = "training:Triforce-v0"
@@ -90,3 +93,55 @@ def test_a_partial_reset_is_refused_rather_than_resetting_all():
         envs.reset(seed=0)
         with pytest.raises(InputError, match="reset_mask"):
             envs.reset(options={"reset_mask": np.array([True, False])})
+
+
+def test_a_state_plays_and_pays_the_same_again_and_each_fork_is_recorded_whole(tmp_path, triforce):
+    actions = np.random.default_rng(0).integers(8, size=60)
+    options = {"scenario": "dungeon1", "guidance": "rewards", "overrides": {"reward-rare-tile": 0.1}}
+    with gymnasium.make(NAME, record=tmp_path / "traces", **options) as env, gymnasium.make(NAME, **options) as other:
+        env.reset(seed=5)
+        start = [env.step(action) for action in actions[:30]]
+        state = env.unwrapped.get_state()
+        unbroken = [env.step(action) for action in actions[30:]]
+        other.reset(seed=6)
+        for each, saved in (env, state), (other, copy.deepcopy(state)):
+            np.testing.assert_array_equal(each.unwrapped.set_state(saved), start[-1][0])
+            np.testing.assert_equal([each.step(action) for action in actions[30:]], unbroken)
+        env.unwrapped.set_state(state)
+        env.unwrapped.reseed(1)
+        reseeded = [env.step(action) for action in actions[30:]]
+        with gymnasium.make(NAME, scenario="sword") as stranger, pytest.raises(InputError, match="another ROM"):
+            stranger.unwrapped.set_state(state)
+
+    table = score_steps(tmp_path / "traces", env.unwrapped.scheme)
+    expected = [step[1] for rest in (unbroken, unbroken, reseeded) for step in start + rest]
+    assert table["reward"].to_pylist() == expected and len(set(table["episode"].to_pylist())) == 3
+    triforce("export", "traces", "--episode", table["episode"][-1], "--steps=55:", "--out=fork.gif")
+
+
+@pytest.mark.parametrize("ending", ["pass", "os._exit(0)"])
+def test_finished_episodes_outlive_a_program_that_never_closes(tmp_path, brief, ending):
+    script = f"""
+import os, time, gymnasium
+env = gymnasium.wrappers.Autoreset(gymnasium.make({NAME!r}, scenario={str(brief)!r}, record="played"))
+env.reset(seed=0)
+for _ in range(15):
+    env.step(0)
+time.sleep(0 if {ending != "pass"} else 2.1)  # a part is then due
+{ending}
+"""
+    done = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True, check=True)
+    assert "Error" not in done.stderr
+    (trace,) = find_traces([tmp_path / "played"])
+    assert trace.episodes.number.tolist() == [0, 1, 2, 3, 4]
+
+
+@pytest.mark.parametrize("scheme", ["flat", "scaled", "pbrs", "hybrid"])
+def test_striking_into_the_sword_cave_does_not_pay(zelda_rom, scheme):
+    with gymnasium.make(NAME, rom=zelda_rom, scheme=scheme, overrides={"shaping-potential": 0}) as env:
+        env.reset(seed=1)
+        for action in [3] * 7 + [0] * 8 + [2] + [0] * 7 + [1] * 9:
+            env.step(action)
+        laps = [env.step(action) for action in [6, 5, 6, 2, 1, 1] * 5]
+    assert sum(step[4]["terms"]["reward-left-cave"] > 0 for step in laps) == 5
+    assert sum(step[1] for step in laps) < 0

@@ -1,7 +1,6 @@
 """The learner's parts, against values worked out another way."""
 
 from collections import Counter
-from contextlib import closing
 
 import msgspec
 import numpy as np
@@ -10,21 +9,24 @@ import torch
 
 from data.batches import split_episodes
 from data.rows import Ending
-from replay.env.shard import Players
+from replay.env.environment import Environment
 from replay.transitions import Tracker
 from replay.zelda.tasks.scenario import load_scenario
 from rewards import load_scheme
-from training.observation import OBSERVATION_SIZE, observe
-from training.policy import Policy, sample
+from training.agent import Agent, sample
+from training.layers import layer_shapes
+from training.observation import USUAL_GROUPS, Observer
 from training.ppo.advantages import ReturnNormaliser, estimate_advantages
 from training.ppo.curriculum import Curriculum, Milestone
 from training.ppo.network import Network
-from training.ppo.rollout import Shard
+from training.ppo.rollout import Collector
+
+OBSERVER = Observer(USUAL_GROUPS["hints"], "hints")
 
 
 @pytest.fixture(scope="module")
 def network():
-    network = Network(OBSERVATION_SIZE, (37, 20), heads=3, seed=0)
+    network = Network(layer_shapes(OBSERVER.size, (37, 20), 16, heads=3), 16, seed=0)
     with torch.no_grad():
         for parameter in network.parameters():
             parameter += 0.1 * torch.randn(parameter.shape, generator=torch.Generator().manual_seed(1))
@@ -33,14 +35,12 @@ def network():
 
 @pytest.fixture(scope="module")
 def policy(network):
-    return Policy({name: tensor.numpy() for name, tensor in network.state_dict().items()})
+    return Agent({name: tensor.numpy() for name, tensor in network.state_dict().items()}, OBSERVER, range(16))
 
 
 def test_play_computes_what_torch_trains_whatever_the_batch(network, policy):
     random = np.random.default_rng(0)
-    observations = (
-        random.uniform(-1, 1, (50, OBSERVATION_SIZE)) * (random.random((50, OBSERVATION_SIZE)) < 0.4)
-    ).astype("f")
+    observations = (random.uniform(-1, 1, (50, OBSERVER.size)) * (random.random((50, OBSERVER.size)) < 0.4)).astype("f")
     observations[3] = 0
     together = np.hstack(policy.evaluate(observations))
     np.testing.assert_allclose(together, torch.hstack(network(torch.from_numpy(observations))).detach(), atol=1e-5)
@@ -85,28 +85,43 @@ def test_the_curriculum_keeps_its_share_and_favours_where_the_agent_fails():
 
 def test_training_gets_the_rewards_of_rescoring_and_bootstraps_at_a_time_limit(practice, policy):
     scenario = msgspec.structs.replace(load_scenario("dungeon1", practice), max_steps=12)
-    scheme = load_scheme("hybrid")
-    with closing(Players(practice, scenario, "headless", 3, seed=0)) as players:
-        rollout, rows, *_ = Shard(players, scheme, Curriculum(0, 0), range(3), stride=3).collect(policy, 30)
+    scheme = load_scheme("hybrid", {"reward-rare-tile": 0.1})
+    with Environment(practice, scenario, 3) as environment:
+        (shard,) = environment.shards
+        rollout, rows, _, finished, _ = Collector(shard, scheme, saves=False).collect(policy, scheme, 30)
+        numbers, paid = rows.episode[rows.step > 0].reshape(30, 3), {}
         for episode in split_episodes(rows):
-            rescored = scheme.score(Tracker().advance(episode))
-            ours = rollout.episodes == episode.episode[0]
-            np.testing.assert_array_equal(rollout.rewards[ours], rescored.heads.astype(np.float32))
-        assert rollout.rewards.any()
+            rescored = paid[episode.episode[0]] = scheme.score(Tracker().advance(episode))
+            np.testing.assert_array_equal(rollout.rewards[numbers == episode.episode[0]], rescored.heads.astype("f"))
+        assert rollout.rewards.any() and len(finished) == 6
+        for each in finished:
+            np.testing.assert_allclose(each.sums[-len(scheme.paid) :], paid[each.number].matrix.sum(axis=1))
 
-        players.begin(0, 0)
-        for action in rollout.actions[:12, 0]:
-            players.step(np.int8([action, -1, -1]))
-        assert players.status["ending"][0] == Ending.TIME_LIMIT
-        observe(players, last := np.empty((3, OBSERVATION_SIZE), np.float32))
+        shard.begin(0, 0)
+        for action in rollout.choices[:12, 0]:
+            shard.step(np.int8([action, -1, -1]))
+        assert shard.status["ending"][0] == Ending.TIME_LIMIT
+        last = OBSERVER(shard)
     np.testing.assert_array_equal(rollout.next_values[11, 0], policy.evaluate(last)[1][0])
     assert (rollout.next_values[11, 0] != rollout.values[12, 0]).all()
 
 
 def test_nothing_is_bootstrapped_after_a_true_ending(practice, policy):
-    scenario = load_scenario("dungeon1-rooms", practice)
-    with closing(Players(practice, scenario, "headless", 8, seed=0)) as players:
-        rollout, rows, *_ = Shard(players, load_scheme("hybrid"), Curriculum(0, 0), range(8), 8).collect(policy, 300)
+    scheme = load_scheme("hybrid")
+    with Environment(practice, load_scenario("dungeon1-rooms", practice), 8) as environment:
+        rollout, rows, *_ = Collector(environment.shards[0], scheme, saves=False).collect(policy, scheme, 300)
     terminated = rows.terminated[rows.step > 0].reshape(rollout.ended.shape)
     assert terminated.any() and not rollout.next_values[terminated].any()
     assert rollout.next_values[~terminated].all()
+
+
+def test_with_no_route_the_curriculum_draws_on_what_link_has_found(practice, policy):
+    scheme, curriculum = load_scheme("hybrid"), Curriculum(0.5, seed=0)
+    scenario = load_scenario("overworld", practice)
+    with Environment(practice, scenario, 16, guidance="none", starts=curriculum.start_of) as environment:
+        collector = Collector(environment.shards[0], scheme, saves=True)
+        curriculum.learn(collector.collect(policy, scheme, 240).milestones)
+        harvest = collector.collect(policy, scheme, 300)
+    forked = harvest.rows.episode != harvest.rows.origin
+    assert forked.any() and harvest.rows.found[forked].min() >= 1
+    assert not {each.number for each in harvest.finished} & {*harvest.rows.episode[forked]}

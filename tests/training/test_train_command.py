@@ -14,7 +14,9 @@ import pytest
 from typer.testing import CliRunner
 
 from data.errors import InputError
+from training.agent import Trained
 from training.runs.folder import Run, find_runs
+from training.runs.plan import create_grid
 from triforce_cli.app import app
 
 ENDLESS = "--steps=1000000000"
@@ -125,3 +127,48 @@ def test_bad_input_leaves_nothing_behind(train, tmp_path, options, message):
     with pytest.raises(InputError, match=message):
         train(*options)
     assert not list(tmp_path.iterdir())
+
+
+def test_a_run_is_judged_by_whole_unseen_episodes_which_record_counts_alike(train, triforce, small):
+    result = json.loads(train(*small, "--steps=3000", "--out=run", "--json"))
+    (run,) = result["runs"]
+    played = json.loads(
+        triforce("record", "--policy=run", "--episodes=200", "--seed", run["evaluation"]["seed"], "--json").stdout
+    )
+    assert result["evaluation"] == {"episodes": 200, "wins": played["wins"]} and played["scenario"] == "sword"
+    assert run["wins"] == played["wins"] / 200 < 0.9
+    assert f"won {played['wins']} of 200" in train("--resume=run")
+
+
+def test_an_edited_terms_file_is_another_reward(train, triforce, small, brief, tmp_path):
+    source = "from rewards import term\n@term(amount=1)\ndef mine(steps):\n    return steps.moved\n"
+    options = *small, f"--scenario={brief}", "--steps=1", "--terms=mine.py"
+    (tmp_path / "mine.py").write_text(source)
+    train(*options, "--out=grid/hybrid_old")
+    (run,) = find_runs([tmp_path / "grid"])
+    assert "--terms" in triforce("report", run.folder, code=2).stderr
+
+    (tmp_path / "mine.py").write_text(source.replace("moved", "hurt"))
+    assert "mine.py has changed" in triforce("rescore", run.folder, "--terms=mine.py", code=2).stderr
+    with pytest.raises(InputError, match="has changed"):
+        train(f"--resume={run.folder}", "--steps=1000", "--terms=mine.py")
+    assert Run.open(run.folder).settings == run.settings
+    train(*options, "--out=grid/hybrid_new")
+    settings = [each.settings for each in find_runs([tmp_path / "grid"])]
+    assert len({each.folder for each in create_grid(settings, tmp_path / "again")}) == 2
+
+
+def test_a_run_starts_from_anothers_weights_under_another_scheme_and_guidance(train, tmp_path):
+    frozen = "--steps=1", "--set=learning_rate=0", "--set=consoles=8", "--json"
+    source = Path(__file__).with_name("run-v1")
+    assert json.loads(train(f"--from={source}", "--scheme=flat", "--out=same", *frozen))["evaluation"]["wins"] >= 190
+    train(f"--from={source}", "--guidance=rewards", "--out=free", *frozen)
+    old, new = (Trained.find(each) for each in (source, tmp_path / "free"))
+    assert (new.run.settings.scheme_name, new.run.settings.scenario_name) == ("hybrid", "sword")
+    rows = [
+        dict(zip(each.agent().observer.features, each.weights()["weights.0"].tolist(), strict=True))
+        for each in (old, new)
+    ]
+    assert rows[1]["can_walk", 2] == rows[0]["can_walk", 2] and not any(rows[1]["column", 3])
+    with pytest.raises(InputError, match="Leave out `hidden`"):
+        train(f"--from={source}", "--set=hidden=[9]")

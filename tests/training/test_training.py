@@ -31,15 +31,30 @@ def test_ppo_learns_to_fetch_the_sword_and_keeps_samples_of_it(job):
     assert latest_rate(metrics, "wins") >= 0.95
     assert metrics["furthest_leg"].max() >= 2
 
-    run, scenario = learning.run, learning.load()[1]
-    pieces = play(learning.game, scenario, Trained.find(run.folder).agent(), seed=7, episodes=20, workers=1)
-    assert sum(piece.ending[-1] == Ending.WIN for piece in pieces) >= 19
+    run, scenario, evaluation = learning.run, learning.load()[1], learning.run.evaluation()
+    assert evaluation.episodes == 200 and evaluation.wins >= 190
+    endings = {name: column.sum() for name, column in metrics.items() if name.startswith("ending/")}
+    assert (
+        endings["ending/win/overworld room 0x77"]
+        == metrics["wins"].sum()
+        < sum(endings.values())
+        == metrics["episodes"].sum()
+    )
+    assert metrics["term/reward-gained-sword"].sum() == metrics["return/equipment"].sum() >= metrics["wins"].sum()
 
+    kept = sorted(run.folder.glob("checkpoints/step-*"))
+    assert [int(file.stem[5:]) // 4000 for file in kept] == list(range(1, 11))
     samples = find_traces([run.folder])
-    assert len(samples) >= 3
+    assert [trace.path.stem for trace in samples] == [file.stem for file in kept]
     episodes = [trace.episode(number) for trace in samples for number in trace.episodes.number]
-    assert all(episode.leg[0] == 0 for episode in episodes), "a sample began at a snapshot"
-    assert any(episode.ending[-1] == Ending.WIN for episode in episodes)
+    assert len(episodes) == 40 and not any(episode.ending[-1] == Ending.STOPPED for episode in episodes)
+
+    def wins(file):
+        pieces = play(learning.game, scenario, Trained.find(file).agent(), seed=7, episodes=20, workers=1)
+        return sum(piece.ending[-1] == Ending.WIN for piece in pieces)
+
+    assert kept[0].read_bytes() != kept[-1].read_bytes() == (run.folder / POLICY).read_bytes()
+    assert wins(run.folder / "checkpoints" / "best.safetensors") >= 19
 
     logged = EventAccumulator(str(run.folder / "tensorboard")).Reload().Scalars("wins")
     assert (logged[-1].step, logged[-1].value) == (metrics["steps"][-1], pytest.approx(latest_rate(metrics, "wins")))
@@ -48,9 +63,12 @@ def test_ppo_learns_to_fetch_the_sword_and_keeps_samples_of_it(job):
 def test_a_seed_reproduces_a_run_on_any_number_of_workers(job):
     jobs = [job(8192, scenario="dungeon1", consoles="16", rollout="64", minibatch="1024") for _ in range(3)]
     reseeded = Run(jobs[2].run.folder, replace(jobs[2].run.settings, seed=1))
-    one, three, _ = map(finish, [jobs[0], jobs[1]._replace(workers=3), jobs[2]._replace(run=reseeded)])
+    one, three = map(finish, [jobs[0], jobs[1]._replace(workers=3)])
+    with closing(train(jobs[2]._replace(run=reseeded))) as updates:
+        assert any(metrics["steps"][-1] == 8192 for metrics in updates)
     weights = [(each.run.folder / POLICY).read_bytes() for each in jobs]
     assert weights[0] == weights[1] != weights[2]
+    assert jobs[0].run.evaluation() == jobs[1].run.evaluation()
     for name in one.keys() - {"seconds"}:
         np.testing.assert_array_equal(one[name], three[name], name)
 
@@ -90,11 +108,30 @@ def test_a_run_never_runs_custom_terms_that_were_not_named_again(job):
     assert "return/custom" in finish(custom)
 
 
-def test_stable_retro_trains_the_same_agent(job):
-    jobs = [job(64, consoles="2", rollout="16")._replace(engine=engine) for engine in ("headless", "retro")]
+def test_a_run_goes_on_only_with_the_very_terms_that_it_had(job):
+    source = "from rewards import term\n@term(amount=1)\ndef mine(steps):\n    return steps.moved\n"
+    custom = job(256, term_files=[TermFile("mine.py", source)])
+    with pytest.raises(InputError, match=r"mine\.py has changed"):
+        custom._replace(term_files=(TermFile("mine.py", source.replace("moved", "hurt")),)).load()
+    more = TermFile("more.py", source.replace("mine", "more"))
+    resaved = TermFile("renamed.py", source.replace("\n", "\r\n"))
+    assert custom._replace(term_files=(resaved, more)).load()[0].term_names == custom.load()[0].term_names
+
+
+def test_an_amount_follows_its_schedule_through_the_run(job, brief):
+    metrics = finish(job(2560, "sparse", brief, **{"penalty-frame": "{amount=-1,schedule=[[0,1],[0.5,0]]}"}))
+    paid = -metrics["term/penalty-frame"] / metrics["episode_steps"]
+    assert paid[0] > 3 and (np.diff(paid[:6]) < 0).all() and not paid[5:].any()
+
+
+def test_stable_retro_trains_the_same_agent(job, brief):
+    jobs = [
+        job(32, "hybrid", brief, consoles="2", rollout="16")._replace(engine=each) for each in ("headless", "retro")
+    ]
     for each in jobs:
         finish(each)
     assert len({(each.run.folder / POLICY).read_bytes() for each in jobs}) == 1
+    assert jobs[0].run.evaluation() == jobs[1].run.evaluation()
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")

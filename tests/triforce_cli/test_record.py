@@ -10,6 +10,8 @@ from pathlib import Path
 import pyarrow.parquet as pq
 import pytest
 
+from triforce_cli.tables import rate
+
 COLUMNS = {"episode", "step", "action", "ram", "buttons", "terminated", "truncated"}
 
 
@@ -80,3 +82,30 @@ def test_a_name_that_is_not_utf_8_works_or_is_named(triforce, tmp_path):
     (tmp_path / "steps.parquet").rename(tmp_path / f"{name}.parquet")
     for command in ["rescore", f"{name}.parquet"], ["record", "--out", f"{name}/new.parquet"]:
         assert "is not UTF-8. Rename" in triforce(*command, code=2).stderr
+
+
+def test_an_episode_that_was_cut_off_is_neither_a_win_nor_a_loss(triforce):
+    options = "record", "--scenario=sword", "--seed=1", "--mistakes=0"
+    two = json.loads(triforce(*options, "--episodes=2", "--json").stdout)
+    cut = json.loads(triforce(*options, "--steps", two["steps"] + 3, "--json").stdout)
+    assert (cut["episodes"], cut["finished"], cut["wins"]) == (3, 2, 2)
+    assert "Wins: 2 of 2 (100%), and 1 cut off" in triforce(*options, "--steps", two["steps"] + 3).stdout
+    assert "Wins: -, and 1 cut off" in triforce(*options, "--steps", 3).stdout
+
+
+def test_a_policy_that_meets_another_game_says_so(triforce):
+    assert "learnt the zelda game" in triforce("record", "--policy=pretrained", "--steps=5").stderr
+    assert "is shown the way" in triforce("record", "--policy=pretrained", "--guidance=rewards", code=2).stderr
+
+
+@pytest.mark.parametrize(
+    ("count", "out_of", "text"),
+    [
+        (199, 200, "199 of 200 (99.5%)"),
+        (0, 0, "-"),
+        (1, 10**5, "1 of 100,000 (<0.1%)"),
+        (9999, 10**4, "9,999 of 10,000 (>99.9%)"),
+    ],
+)
+def test_only_all_is_100_percent_and_only_none_is_0(count, out_of, text):
+    assert rate(count, out_of) == text
