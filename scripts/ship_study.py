@@ -6,18 +6,19 @@ from pathlib import Path
 
 from data.bundled import STUDY
 from training.runs.comparison import compare_runs
-from training.runs.folder import METRICS, Run, encode_metrics, find_runs
+from training.runs.folder import EVALUATION, METRICS, Run, encode_metrics, find_runs
 from training.runs.metrics import COLUMNS
 from triforce_cli.report.plots import curves_plot
 
 if __name__ == "__main__":
     runs = [run for run in find_runs([Path(sys.argv[1])]) if run.finished]
     if not runs:
-        sys.exit(f"There are no finished runs in {sys.argv[1]}.")
+        sys.exit(f"There are no trained and evaluated runs in {sys.argv[1]}.")
+    (comparison,) = compare_runs(runs)
     shutil.rmtree(STUDY, ignore_errors=True)
     for run in runs:
         shipped, metrics = Run(STUDY / run.folder.name, run.settings), run.metrics()
         shipped.write_settings()
         shipped.write({METRICS: encode_metrics({name: metrics[name] for name in COLUMNS})})
-    (comparison,) = compare_runs(runs)
+        shipped.write({EVALUATION: (run.folder / EVALUATION).read_bytes()})
     curves_plot(comparison.variants).savefig(Path(__file__).parents[1] / "docs" / "study.png", dpi=100)

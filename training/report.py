@@ -36,7 +36,7 @@ def make_report(
     games = [_game_report(each, runs, len(schemes), original) for each in survey(traces, scored, kinds, **options)]
     if not runs:
         return Report(games, interference(schemes), [])
-    from training.runs.comparison import compare_runs  # scipy's statistics take a second to import
+    from training.runs.comparison import compare_runs  # scipy is slow to import
 
     return Report(games, interference(schemes), compare_runs(runs))
 

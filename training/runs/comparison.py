@@ -1,43 +1,39 @@
 """Compares runs by what their agents achieve, never by their own returns."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import combinations
 from typing import Any, Final
 
-import msgspec
 import numpy as np
-from numpy.typing import NDArray
-from scipy import stats
 
-from training.runs.folder import Run
-from training.runs.metrics import RECENT_EPISODES, RETURN, Metrics, latest_rate, recent_rate
+from training.runs.folder import POLICY, Run
+from training.runs.identity import differing_keys, scenario_content, tell_apart
+from training.runs.intervals import Estimate, estimate, estimate_difference
+from training.runs.metrics import RETURN
+from training.runs.pools import Pool, Task, pool_runs, unhashed_terms
 
-MEASURES: Final = ("wins", "progress", "steps_to_half")
+MEASURES: Final = ("wins", "progress", "steps_to_half", "found")
 FIGHTING: Final = ("hits", "kills", "hearts_lost", "hearts_healed", "enemy_distance", "idle_steps")
-FINAL_SHARE: Final = 0.1  # a run is judged on its last tenth
-FEWEST_SEEDS: Final = 3  # for an interval
 CURVE_POINTS: Final = 60
-
-Sample = NDArray[np.float64]
-
-
-@dataclass(frozen=True)
-class Estimate:
-    """An interquartile mean over seeds, or a difference of two, with its 95% bootstrap interval."""
-
-    value: float
-    low: float | None
-    high: float | None
 
 
 @dataclass(frozen=True)
 class Curve:
-    """Interquartile means over seeds, along the run."""
+    """Interquartile means over seeds, along the run. They are None until each seed has ended a hundred episodes."""
 
     steps: list[float]
-    wins: list[float]
-    progress: list[float]
+    wins: list[float | None]
+    progress: list[float | None]
+    found: list[float | None]
+
+
+@dataclass(frozen=True)
+class EndingCount:
+    cause: str
+    place: str
+    episodes: int
 
 
 @dataclass(frozen=True)
@@ -47,12 +43,18 @@ class Variant:
     label: str
     runs: list[str]
     steps: int  # of the shortest
+    guidance: str
     settings: dict[str, Any]  # those that are not the same for all variants
+    episodes: int  # behind the measures, over all seeds
+    wins: int | None  # among them; None if they are too few to judge by
     measures: dict[str, Estimate]
     reached_half: int  # how many seeds got to 50% wins; the others count as their whole length
     fighting: dict[str, float | None]
+    endings: list[EndingCount]  # of the evaluations, most common first
     curve: Curve
-    paid: dict[str, list[float]]  # the return per episode by category, at each point of the curve
+    paid: dict[str, list[float | None]]  # the return per episode by category, at each point of the curve
+    repeats: str | None  # the variant that has the same settings and seeds, so that this one is no new evidence
+    unhashed_terms: list[str]
 
 
 @dataclass(frozen=True)
@@ -60,159 +62,166 @@ class Difference:
     label: str
     against: str
     settings: dict[str, Any]  # where they are not those of `against`
+    equal_steps: bool
     measures: dict[str, Estimate]  # without steps_to_half if neither got there
-    within_noise: dict[str, bool | None]  # None with too few seeds to tell
+    within_noise: dict[str, bool | None]  # None with too few seeds or episodes to tell, or with unequal steps
 
 
 @dataclass(frozen=True)
 class Comparison:
     game: str
     scenario: str
+    label: str  # the scenario's name, and what sets it apart from another of that name
+    evaluated: bool  # or else its runs are judged by their last training episodes
+    awaiting_evaluation: list[str]  # the runs that have weights but no evaluation
     variants: list[Variant]  # best first
     differences: list[Difference]
+    chances: int  # how many pairs of variants share the 5% of false alarms
 
 
 def compare_runs(runs: Iterable[Run]) -> list[Comparison]:
-    """A comparison for each game and scenario, since those are never pooled. Runs with no metrics yet are left out."""
-    tasks: dict[tuple[str, str], list[tuple[Run, Metrics]]] = defaultdict(list)
-    for run in runs:
-        if len((metrics := run.metrics())["steps"]):
-            tasks[run.settings.game, run.settings.scenario_name].append((run, metrics))
-    return [_compare(game, scenario, measured) for (game, scenario), measured in tasks.items()]
+    """A comparison for each game and scenario, and another for its runs with no evaluation: none of these are pooled.
+
+    Runs with no metrics yet are left out.
+    """
+    tasks = pool_runs(runs)
+    labels = _scenario_labels(tasks)
+    evaluated_first = sorted(tasks, key=lambda task: not task.evaluated)
+    return [_compare(task, labels[task.game, task.scenario], tasks[task]) for task in evaluated_first]
 
 
-def interquartile_mean(sample: Any, axis: int = 0) -> Any:
-    return stats.trim_mean(sample, 0.25, axis=axis)
+def _compare(task: Task, label: str, pools: list[Pool]) -> Comparison:
+    changes = _own_changes(pools)
+    labels = _variant_labels(changes)
+    ranked = sorted(pools, key=_rank)
+    baselines, chances = _choose_baselines([pool for pool in ranked if not pool.repeats], changes)
+    differing = differing_keys([pool.content for pool in ranked])
+    folders = [each.run.folder for pool in pools for each in pool.members]
+    return Comparison(
+        game=task.game,
+        scenario=pools[0].settings.scenario_name,
+        label=label,
+        evaluated=task.evaluated,
+        awaiting_evaluation=[] if task.evaluated else [str(each) for each in folders if (each / POLICY).exists()],
+        variants=[_variant(pool, labels, differing) for pool in ranked],
+        differences=[_difference(pool, baselines[pool], labels, chances) for pool in ranked if pool in baselines],
+        chances=chances,
+    )
 
 
-def estimate(sample: Sample, baseline: Sample | None = None) -> Estimate:
-    """A sample's interquartile mean, less the baseline's if there is one."""
-    samples = [sample] if baseline is None else [sample, baseline]
-
-    def statistic(first: Sample, *others: Sample, axis: int = 0) -> Any:
-        return interquartile_mean(first, axis) - sum(interquartile_mean(other, axis) for other in others)
-
-    if min(map(len, samples)) < FEWEST_SEEDS:
-        return Estimate(float(statistic(*samples)), None, None)
-    resampled = stats.bootstrap(samples, statistic, n_resamples=2000, method="percentile", rng=0)
-    return Estimate(float(statistic(*samples)), *map(float, resampled.confidence_interval))
+def _measure(pool: Pool, name: str) -> Estimate:
+    sample = pool.sample(name)
+    return estimate(sample) if sample else Estimate()
 
 
-def steps_to_half(metrics: Metrics) -> float | None:
-    """When the agent had first won half of its last hundred episodes."""
-    reached = (recent_rate(metrics, "wins") >= 0.5) & (np.cumsum(metrics["episodes"]) >= RECENT_EPISODES)
-    return float(metrics["steps"][reached.argmax()]) if reached.any() else None
+def _rank(pool: Pool) -> list[float]:
+    signs = {"wins": -1, "progress": -1, "found": -1, "steps_to_half": 1}
+    values = {name: _measure(pool, name).value for name in signs}
+    return [np.inf if value is None else signs[name] * value for name, value in values.items()]
 
 
-class _Group:
-    def __init__(self, measured: list[tuple[Run, Metrics]]) -> None:
-        self.runs, self.metrics = zip(*measured, strict=True)
-        self.first = self.runs[0].settings
-        self.settings = _flat_settings(self.runs[0])
-        self.label = self.first.scheme_name
-        self.halves = [steps_to_half(metrics) for metrics in self.metrics]
-        self.samples = {name: np.array([rate or 0.0 for rate in self.final(name)]) for name in ("wins", "progress")}
-        self.samples["steps_to_half"] = np.array(
-            [half or metrics["steps"][-1] for half, metrics in zip(self.halves, self.metrics, strict=True)]
-        )
-
-    def final(self, name: str) -> list[float | None]:
-        return [latest_rate(metrics, name, FINAL_SHARE) for metrics in self.metrics]
-
-    def variant(self, differing: list[str]) -> Variant:
-        steps = min(metrics["steps"][-1] for metrics in self.metrics)
-        points = np.linspace(0, steps, CURVE_POINTS + 1)[1:]
-
-        def curve(name: str) -> list[float]:
-            rates = [(each["steps"], recent_rate(each, name, share=1 / CURVE_POINTS)) for each in self.metrics]
-            return interquartile_mean([np.interp(points, at, np.nan_to_num(rate)) for at, rate in rates]).tolist()
-
-        known = {name: [rate for rate in self.final(name) if rate is not None] for name in FIGHTING}
-        return Variant(
-            label=self.label,
-            runs=[str(run.folder) for run in self.runs],
-            steps=int(steps),
-            settings={key: self.settings.get(key) for key in differing},
-            measures={name: estimate(sample) for name, sample in self.samples.items()},
-            reached_half=sum(half is not None for half in self.halves),
-            fighting={name: float(interquartile_mean(rates)) if rates else None for name, rates in known.items()},
-            curve=Curve(points.tolist(), curve("wins"), curve("progress")),
-            paid={
-                name.removeprefix(RETURN): curve(name)
-                for name in self.metrics[0]
-                if name.startswith(RETURN) and all(name in each for each in self.metrics)
-            },
-        )
-
-    def difference(self, other: "_Group") -> Difference:
-        known = MEASURES if any(self.halves + other.halves) else MEASURES[:2]
-        measures = {name: estimate(self.samples[name], other.samples[name]) for name in known}
-        noise = {
-            name: None if e.low is None or e.high is None else e.low <= 0 <= e.high for name, e in measures.items()
-        }
-        settings = {key: self.settings.get(key) for key in _differing([self, other])}
-        return Difference(self.label, other.label, settings, measures, noise)
+def _choose_baselines(ranked: list[Pool], changes: dict[Pool, list[str]]) -> tuple[dict[Pool, Pool], int]:
+    """What each pool is held against, and how many pairs had a chance to raise a false alarm."""
+    baselines = {}
+    for pool in ranked:
+        plain = [other for other in ranked if not changes[other] and _is_same_recipe(pool, other)]
+        if changes[pool] and len(plain) == 1:
+            baselines[pool] = plain[0]
+    # The rest are held against the best. Luck picks that one, so every pair of them is a chance.
+    rivals = [pool for pool in ranked if pool not in baselines]
+    chances = sum(pool.can_be_tested_against(other) for pool, other in [*baselines.items(), *combinations(rivals, 2)])
+    for index, pool in enumerate(rivals[1:], 1):
+        as_long = [other for other in rivals[:index] if pool.is_as_long_as(other)]
+        testable = [other for other in as_long if pool.can_be_tested_against(other)]
+        baselines[pool] = (testable or as_long or rivals)[0]
+    return baselines, max(chances, 1)
 
 
-def _compare(game: str, scenario: str, measured: list[tuple[Run, Metrics]]) -> Comparison:
-    alike: dict[tuple[bytes, bool, int], list[tuple[Run, Metrics]]] = defaultdict(list)
-    repeats: Counter[tuple[bytes, bool, int]] = Counter()
-    for run, metrics in measured:
-        # An unfinished run would drag its variant down, and a repeated seed is no new evidence.
-        kind = msgspec.json.encode([run.settings.scheme_name, _flat_settings(run)]), run.share_done(metrics) == 1
-        repeats[*kind, run.settings.seed] += 1
-        alike[*kind, repeats[*kind, run.settings.seed]].append((run, metrics))
-    groups = [_Group(members) for members in alike.values()]
-    _label(groups)
-    signs = {"wins": -1, "progress": -1, "steps_to_half": 1}
-    groups.sort(key=lambda group: [signs[name] * interquartile_mean(group.samples[name]) for name in MEASURES])
-    differing = _differing(groups)
-    # A changed scheme is held against the plain one, and any other against the best.
-    plain = {group.label: group for group in groups if group.label == group.first.scheme_name}
-    differences = []
-    for group in groups:
-        other = groups[0] if group.label in plain else plain.get(group.first.scheme_name, groups[0])
-        if other is not group:
-            differences.append(group.difference(other))
-    return Comparison(game, scenario, [group.variant(differing) for group in groups], differences)
+def _is_same_recipe(pool: Pool, other: Pool) -> bool:
+    ours, theirs = pool.settings, other.settings
+    return (ours.scheme_name, ours.guidance) == (theirs.scheme_name, theirs.guidance) and pool.is_as_long_as(other)
 
 
-def _label(groups: list[_Group]) -> None:
-    """Name each group by its scheme and the changes that set it apart; if need be, by another setting or a number."""
-    common = set.intersection(*({*group.first.changes.items()} for group in groups))
-    for group in groups:
-        changes = [f"{key}={value}" for key, value in group.first.changes.items() if (key, value) not in common]
-        unfinished = ["(unfinished)"] * (group.runs[0].share_done(group.metrics[0]) < 1)
-        group.label = " ".join([group.label, *changes, *unfinished])
-    for label in dict.fromkeys(group.label for group in groups):
-        namesakes = [group for group in groups if group.label == label]
-        for key in _differing(namesakes)[:1]:
-            for group in namesakes:
-                group.label += f" {key}={str(group.settings.get(key)).lower()[:20]}"
-    seen: Counter[str] = Counter()
-    for group in groups:
-        seen[group.label] += 1
-        group.label += f" ({seen[group.label]})" * (seen[group.label] > 1)
+def _variant(pool: Pool, labels: dict[Pool, str], differing: list[str]) -> Variant:
+    points = np.linspace(0, pool.steps, CURVE_POINTS + 1)[1:]
+    finals = [each.final for each in pool.members]
+    endings: Counter[tuple[str, str]] = Counter()
+    for final in finals:
+        for cause, places in final.endings.items():
+            endings.update({(cause, place): episodes for place, episodes in places.items()})
+    return Variant(
+        label=labels[pool],
+        runs=[str(each.run.folder) for each in pool.members],
+        steps=pool.steps,
+        guidance=pool.settings.guidance,
+        settings={key: pool.content.get(key) for key in differing},
+        episodes=sum(final.episodes for final in finals),
+        wins=sum(final.wins for final in finals) if pool.sample("wins") else None,
+        measures={name: _measure(pool, name) for name in MEASURES},
+        reached_half=sum(half is not None for half in pool.halves),
+        fighting={name: _measure(pool, name).value for name in FIGHTING},
+        endings=[EndingCount(cause, place, episodes) for (cause, place), episodes in endings.most_common()],
+        curve=Curve(points.tolist(), *(pool.curve(name, points) for name in ("wins", "progress", "found"))),
+        paid={
+            name.removeprefix(RETURN): pool.curve(name, points)
+            for name in pool.members[0].metrics
+            if name.startswith(RETURN) and all(name in each.metrics for each in pool.members)
+        },
+        repeats=labels[pool.repeats] if pool.repeats else None,
+        unhashed_terms=unhashed_terms(pool.members[0].run),
+    )
 
 
-def _differing(groups: list[_Group]) -> list[str]:
-    keys = dict.fromkeys(key for group in groups for key in group.settings)
-    return [key for key in keys if any(group.settings.get(key) != groups[0].settings.get(key) for group in groups)]
+def _difference(pool: Pool, baseline: Pool, labels: dict[Pool, str], chances: int) -> Difference:
+    equal_steps, measures = pool.is_as_long_as(baseline), {}
+    for name in MEASURES:
+        if name == "steps_to_half" and not any(pool.halves + baseline.halves):
+            continue
+        ours, theirs = pool.sample(name), baseline.sample(name)
+        change = estimate_difference(ours, theirs, chances) if ours and theirs else Estimate()
+        measures[name] = change if equal_steps else Estimate(change.value)
+    return Difference(
+        label=labels[pool],
+        against=labels[baseline],
+        settings={key: pool.content.get(key) for key in differing_keys([pool.content, baseline.content])},
+        equal_steps=equal_steps,
+        measures=measures,
+        within_noise={name: change.includes_zero() for name, change in measures.items()},
+    )
 
 
-def _flat_settings(run: Run) -> dict[str, Any]:
-    """A run's settings, apart from its seed, under the shortest keys that --set takes."""
-    settings = msgspec.to_builtins(run.settings)
-    ours = {key: settings[key] for key in ("steps", "minutes", "guidance", "observation", "rom_sha1", "scenario")}
-    rules = {key: value for key, value in settings["scheme"].items() if key not in ("description", "terms", "heads")}
-    terms = {name: table for name, table in settings["scheme"].get("terms", {}).items() if table.get("amount")}
-    flat = _flatten({**ours, **settings["ppo"], **rules, **terms})
-    return {"heads": settings["scheme"].get("heads")} | {key.removesuffix(".amount"): value for key, value in flat}
+def _own_changes(pools: list[Pool]) -> dict[Pool, list[str]]:
+    """What --set and --sweep changed in each pool, unless they did in all."""
+    common = set.intersection(*({*pool.settings.changes.items()} for pool in pools))
+    return {
+        pool: [f"{key}={value}" for key, value in pool.settings.changes.items() if (key, value) not in common]
+        for pool in pools
+    }
 
 
-def _flatten(table: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
-    for key, value in table.items():
-        if isinstance(value, dict):
-            yield from _flatten(value, f"{prefix}{key}.")
-        else:
-            yield prefix + key, value
+def _variant_labels(changes: dict[Pool, list[str]]) -> dict[Pool, str]:
+    all_hinted = all(pool.settings.guidance == "hints" for pool in changes)
+    labels, contents = [], []
+    for pool, own in changes.items():
+        names = dict.fromkeys(each.run.settings.scheme_name for each in pool.members)
+        parts = ["/".join(names), *own]
+        if not all_hinted:
+            parts.append(f"guidance={pool.settings.guidance}")
+        if pool.settings.started_from:
+            parts.append(f"from={pool.settings.started_from.sha256[:8]}")
+        if not pool.trained:
+            parts.append("(unfinished)")
+        labels.append(" ".join(parts))
+        stands_alone = unhashed_terms(pool.members[0].run)
+        contents.append(pool.content | {"seed": pool.settings.seed} if stands_alone else pool.content)
+    return dict(zip(changes, tell_apart(labels, contents), strict=True))
+
+
+def _scenario_labels(tasks: dict[Task, list[Pool]]) -> dict[tuple[str, bytes], str]:
+    labels: dict[tuple[str, bytes], str] = {}
+    for game in {task.game for task in tasks}:
+        scenarios = {task.scenario: pools[0].settings for task, pools in tasks.items() if task.game == game}
+        names = [settings.scenario_name for settings in scenarios.values()]
+        distinct = tell_apart(names, [scenario_content(settings) for settings in scenarios.values()])
+        labels |= {(game, scenario): label for scenario, label in zip(scenarios, distinct, strict=True)}
+    return labels

@@ -5,17 +5,22 @@ from io import BytesIO
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from matplotlib.figure import Figure
+from rich.table import Table
 
 from training.report import Report
-from triforce_cli.report import plots, tables
-from triforce_cli.report.runs import short_count
-from triforce_cli.tables import percent
+from triforce_cli.report import plots, runs, tables
 
 
 def render_page(report: Report) -> str:
     environment = Environment(loader=PackageLoader(__package__, "."), autoescape=True, undefined=StrictUndefined)
-    environment.filters |= {"png": _png, "percent": percent, "short_count": short_count}
-    return environment.get_template("page.html").render(report=report, plots=plots, tables=tables)
+    environment.filters |= {"png": _png, "rows": _rows}
+    return environment.get_template("page.html").render(report=report, plots=plots, runs=runs, tables=tables)
+
+
+def _rows(table: Table) -> list[list[list[str]]]:
+    """The lines of each cell."""
+    rows = zip(*(column.cells for column in table.columns), strict=True)
+    return [[str(cell).split("\n") for cell in row] for row in rows]
 
 
 def _png(figure: Figure) -> str:

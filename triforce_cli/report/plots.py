@@ -12,6 +12,7 @@ from data.rows import GRID_COLUMNS, GRID_ROWS
 from replay.zelda.ram.state import place_name
 from rewards.analysis.pictures import RoomRewards, Timeline
 from training.runs.comparison import Variant
+from triforce_cli.report.runs import curve_measures
 
 matplotlib.rcParams.update({"text.parse_math": False, "axes.spines.top": False, "axes.spines.right": False})
 
@@ -78,11 +79,16 @@ def rooms_plot(rooms: RoomRewards) -> Figure:
 
 
 def curves_plot(variants: Sequence[Variant]) -> Figure:
-    figure = Figure((_WIDTH, 4 + 0.12 * len(variants)), layout="constrained")
-    for axes, measure in zip(figure.subplots(1, 2), ("wins", "progress"), strict=True):
-        lines = [axes.plot(each.curve.steps, getattr(each.curve, measure))[0] for each in variants]
-        axes.set(title=measure, xlabel="steps", ylim=(-0.02, 1.02))
+    figure, measures = Figure((_WIDTH, 4 + 0.12 * len(variants)), layout="constrained"), curve_measures(variants)
+    for axes, measure in zip(figure.subplots(1, len(measures), squeeze=False)[0], measures, strict=True):
+        # None becomes NaN, which is not drawn.
+        lines = [axes.plot(each.curve.steps, np.array(getattr(each.curve, measure), float))[0] for each in variants]
+        axes.set(title=f"{measure}, over 100 episodes or more", xlabel="steps of training", xlim=(0, None))
         axes.xaxis.set_major_formatter(EngFormatter(sep=""))
-        axes.yaxis.set_major_formatter(PercentFormatter(1))
+        if measure == "found":
+            axes.set_ylim(bottom=0)
+        else:
+            axes.set_ylim(-0.02, 1.02)
+            axes.yaxis.set_major_formatter(PercentFormatter(1))
     figure.legend(lines, [each.label for each in variants], loc="outside lower center", ncols=2, frameon=False)
     return figure
