@@ -68,7 +68,9 @@ def test_a_fork_at_any_step_plays_and_pays_as_the_unbroken_episode(game, guidanc
         whole = first.take()
         paid = SCHEME.score(whole.steps).matrix
         assert (
-            paid[[SCHEME.term_names.index(each.name) for each in (swing_on_trodden_ground, long_way_round)]].any(axis=1).all()
+            paid[[SCHEME.term_names.index(each.name) for each in (swing_on_trodden_ground, long_way_round)]]
+            .any(axis=1)
+            .all()
         )
 
         # Saved amid a batch, or at its edge, while the other environments hold other episodes.

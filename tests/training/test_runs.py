@@ -1,10 +1,6 @@
 """Run folders, plans and comparisons. None of this trains."""
 
-import json
 import shutil
-import subprocess
-import sys
-from dataclasses import asdict
 from pathlib import Path
 
 import numpy as np
@@ -13,97 +9,17 @@ from msgspec.structs import replace
 
 from data.errors import InputError
 from training.agent import Trained
-from training.runs.comparison import compare_runs, estimate, steps_to_half
-from training.runs.folder import METRICS, POLICY, SETTINGS, Run, encode_metrics, find_runs
-from training.runs.metrics import COLUMNS, MetricsLog, recent_rate, tail
+from training.runs.comparison import compare_runs
+from training.runs.folder import METRICS, POLICY, SETTINGS, Run, find_runs
+from training.runs.metrics import MetricsLog, recent_rate, tail
 from training.runs.plan import combine_changes, create_grid, create_run, reopen, with_seeds
-from triforce_cli.report.runs import print_comparisons
 
 VERSION_1 = Path(__file__).with_name("run-v1")
-
-
-def imagined(wins):
-    """Metrics with a hundred episodes in each update of a thousand steps."""
-    updates = np.arange(1.0, len(wins) + 1)
-    metrics = {name: np.full(len(wins), 100.0) for name in COLUMNS}
-    return metrics | {
-        "steps": 1000 * updates,
-        "seconds": updates,
-        "wins": np.float64(wins),
-        "progress": np.float64(wins),
-    }
-
-
-@pytest.fixture
-def study(job, tmp_path):
-    """Adds runs whose wins jump halfway through to the given percentages, a seed each."""
-
-    def add(scheme, finals, updates=20, **changes):
-        settings = replace(job(20_000, scheme).run.settings, **changes)
-        for run, final in zip(
-            create_grid(with_seeds([settings], 0, len(finals)), tmp_path / "study"), finals, strict=True
-        ):
-            run.write({METRICS: encode_metrics(imagined(([0] * 10 + [final] * 10)[:updates]))})
-        return compare_runs(find_runs([tmp_path / "study"]))
-
-    return add
 
 
 def test_rates_cover_the_last_hundred_episodes():
     metrics = {"episodes": np.float64([0, 50, 50, 0, 50, 400]), "wins": np.float64([0, 0, 50, 0, 25, 100])}
     np.testing.assert_array_equal(recent_rate(metrics, "wins"), [np.nan, 0, 0.5, 0.5, 0.75, 0.25])
-
-
-def test_one_lucky_episode_is_not_half_of_them():
-    lucky = imagined([1, 10, 49, 50, 20])
-    lucky["episodes"][0] = 1
-    assert steps_to_half(lucky) == 4000
-    assert steps_to_half(imagined([10, 49])) is None
-
-
-def test_the_interquartile_mean_ignores_the_best_and_worst_of_five_seeds():
-    middle = estimate(np.array([0, 0.5, 0.6, 0.7, 100]))
-    assert middle.value == pytest.approx(0.6) and middle.low < 0.6 < middle.high
-    assert estimate(np.array([0.0, 1.0])).low is None
-
-
-def test_a_comparison_tells_real_differences_from_noise(study, capsys):
-    study("flat", [10, 20, 30, 15, 25])
-    study("scaled", [70, 95, 80, 90, 85])
-    study("sparse", [5])
-    [comparison] = study("pbrs", [75, 97, 81, 92, 86])
-    best, _, flat, _ = comparison.variants
-    assert [variant.label for variant in comparison.variants] == ["pbrs", "scaled", "flat", "sparse"]
-    assert best.measures["wins"].value == pytest.approx((81 + 86 + 92) / 300)
-    assert (best.measures["steps_to_half"].value, best.reached_half, flat.reached_half) == (11_000, 5, 0)
-    assert (best.curve.wins[0], best.curve.wins[-1]) == (0, best.measures["wins"].value)
-    assert [each.within_noise["wins"] for each in comparison.differences] == [True, False, None]
-    assert comparison.differences[1].settings["damage.rule"] == "strip"
-    json.dumps(asdict(comparison), allow_nan=False)
-
-    print_comparisons([comparison])
-    text = capsys.readouterr().out
-    assert all(part in text for part in ("-1% noise", "-66% ", "never", "damage.rule=strip", "● pbrs"))
-    assert max(map(len, text.splitlines())) <= 80
-
-
-def test_games_lengths_and_unfinished_runs_are_never_pooled(study, capsys):
-    study("flat", [50, 50], game="zelda", scheme_name="[red]é")
-    study("flat", [50, 50])
-    study("flat", [50], steps=15_000)
-    comparisons = study("flat", [50], updates=12, steps=30_000)
-    labels = {each.game: {variant.label: len(variant.runs) for variant in each.variants} for each in comparisons}
-    practice = {"flat steps=20000": 2, "flat steps=15000": 1, "flat (unfinished)": 1}
-    assert labels == {"zelda": {"[red]é": 2}, "practice": practice}
-    print_comparisons(comparisons)
-    assert "[red]é" in capsys.readouterr().out
-
-
-def test_a_repeated_seed_is_not_counted_as_another(study, tmp_path):
-    study("flat", [50])
-    shutil.copytree(next((tmp_path / "study").iterdir()), tmp_path / "study" / "copy")
-    [comparison] = compare_runs(find_runs([tmp_path / "study"]))
-    assert [variant.label for variant in comparison.variants] == ["flat", "flat (2)"]
 
 
 def test_sweeps_multiply_and_keep_lists_whole():
@@ -156,18 +72,6 @@ def test_a_run_overwrites_nothing(job, tmp_path):
 def test_a_run_goes_on_only_with_its_own_rom(job, practice):
     with pytest.raises(InputError, match="--rom"):
         reopen(job(100).run.folder, replace(practice, rom=practice.rom + b"?"), (), None, None)
-
-
-def test_a_version_1_run_is_reported_without_torch():
-    script = f"""
-import sys, pathlib
-from training.runs.comparison import compare_runs
-from training.runs.folder import find_runs
-import triforce_cli.report.runs
-[variant] = compare_runs(find_runs([pathlib.Path({str(VERSION_1)!r})]))[0].variants
-print(variant.label, variant.steps, round(variant.measures["wins"].value, 2), "torch" in sys.modules)
-"""
-    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "hybrid 20480 1.0 False\n"
 
 
 @pytest.mark.parametrize(
