@@ -16,10 +16,10 @@ from replay.zelda.actions import WAIT_ACTION
 from replay.zelda.games import Game, load_game
 from replay.zelda.tasks.scenario import DEFAULT_SCENARIO, load_scenario
 from rewards import load_scheme
+from training.experiments.plan import create_run, plan_run
 from training.ppo.learner import worker_threads
 from training.ppo.trainer import train
 from training.runs.job import Job
-from training.runs.plan import create_run, plan_run
 from training.runs.settings import DEFAULT_SCHEME, PPOSettings
 
 from timing import best

@@ -10,8 +10,8 @@ from msgspec.structs import replace
 
 from replay.zelda.tasks.scenario import load_scenario
 from rewards import load_scheme
+from training.experiments.plan import create_grid, plan_run
 from training.runs.folder import Run
-from training.runs.plan import create_grid, plan_run
 
 DATA = Path(__file__).with_name("data")
 RUN = Path(__file__).parent / "training" / "run-v1"

@@ -9,8 +9,8 @@ import pytest
 
 from replay.zelda.tasks.scenario import load_scenario
 from rewards import load_scheme
+from training.experiments.plan import create_run, plan_run
 from training.runs.job import Job
-from training.runs.plan import create_run, plan_run
 
 SMALL = {"consoles": "8", "rollout": "32", "hidden": "[32]", "minibatch": "128"}
 

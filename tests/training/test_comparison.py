@@ -15,6 +15,7 @@ from scipy import stats
 
 from replay.zelda.tasks.scenario import load_scenario
 from rewards import load_scheme
+from training.experiments.plan import plan_run
 from training.report import Report
 from training.runs.comparison import compare_runs
 from training.runs.cowardice import judge_cowardice
@@ -22,7 +23,6 @@ from training.runs.evaluation import Evaluation
 from training.runs.folder import EVALUATION, METRICS, POLICY, Run, encode_json, encode_metrics, find_runs
 from training.runs.intervals import Sample, estimate, estimate_difference
 from training.runs.metrics import COLUMNS, EPISODE_SUMS
-from training.runs.plan import plan_run
 from training.runs.pools import steps_to_half
 from training.runs.settings import UNKNOWN_HASH, Weights
 from triforce_cli.report.page import render_page

@@ -9,10 +9,10 @@ from msgspec.structs import replace
 
 from data.errors import InputError
 from training.agent import Trained
+from training.experiments.plan import combine_changes, create_grid, create_run, reopen, with_seeds
 from training.runs.comparison import compare_runs
 from training.runs.folder import METRICS, POLICY, SETTINGS, Run, find_runs
 from training.runs.metrics import MetricsLog, recent_rate, tail
-from training.runs.plan import combine_changes, create_grid, create_run, reopen, with_seeds
 
 VERSION_1 = Path(__file__).with_name("run-v1")
 

@@ -15,8 +15,8 @@ from typer.testing import CliRunner
 
 from data.errors import InputError
 from training.agent import Trained
+from training.experiments.plan import create_grid
 from training.runs.folder import Run, find_runs
-from training.runs.plan import create_grid
 from triforce_cli.app import app
 
 ENDLESS = "--steps=1000000000"

@@ -1,1 +1,1 @@
-"""Run folders, grids of runs and their comparison. Reading a run imports no torch."""
+"""Run folders and their comparison. Reading a run imports no torch."""

@@ -69,9 +69,9 @@ def recent_episodes(metrics: Metrics) -> int:
     return int(so_far[min(int(np.searchsorted(so_far, RECENT_EPISODES)), len(so_far) - 1)]) if len(so_far) else 0
 
 
-def settled_rate(metrics: Metrics, name: str) -> NDArray[np.float64]:
+def settled_rate(metrics: Metrics, name: str, share: float = 0.0) -> NDArray[np.float64]:
     """`recent_rate`, but NaN until a hundred episodes have ended: the first few to end are the lucky or the dead."""
-    return np.where(np.cumsum(metrics["episodes"]) >= RECENT_EPISODES, recent_rate(metrics, name), np.nan)
+    return np.where(np.cumsum(metrics["episodes"]) >= RECENT_EPISODES, recent_rate(metrics, name, share), np.nan)
 
 
 def rates(metrics: Metrics) -> Metrics:

@@ -11,7 +11,7 @@ from training.runs.evaluation import Evaluation
 from training.runs.folder import Run
 from training.runs.identity import fingerprint, run_content, scenario_content
 from training.runs.intervals import FEWEST_SEEDS, Sample, interquartile_mean
-from training.runs.metrics import EPISODE_SUMS, RECENT_EPISODES, Metrics, recent_rate
+from training.runs.metrics import EPISODE_SUMS, RECENT_EPISODES, Metrics, settled_rate
 from training.runs.settings import UNKNOWN_HASH
 
 FINAL_SHARE: Final = 0.1  # a run with no evaluation is judged on its last tenth
@@ -73,7 +73,7 @@ class Pool:
         rates = np.full((len(self.members), len(points)), np.nan)
         if self.has_meaning(name):
             for row, each in zip(rates, self.members, strict=True):
-                settled = _settled_rate(each.metrics, name, share=1 / len(points))
+                settled = settled_rate(each.metrics, name, share=1 / len(points))
                 row[:] = np.interp(points, each.metrics["steps"], settled, left=np.nan)
         known = np.isfinite(rates).all(axis=0)
         return [float(mean) if ok else None for mean, ok in zip(interquartile_mean(rates), known, strict=True)]
@@ -114,13 +114,8 @@ def unhashed_terms(run: Run) -> list[str]:
 
 def steps_to_half(metrics: Metrics) -> float | None:
     """When the agent had first won half of its last hundred episodes."""
-    reached = _settled_rate(metrics, "wins") >= 0.5
+    reached = settled_rate(metrics, "wins") >= 0.5
     return float(metrics["steps"][reached.argmax()]) if reached.any() else None
-
-
-def _settled_rate(metrics: Metrics, name: str, share: float = 0.0) -> NDArray[np.float64]:
-    """NaN until a hundred episodes have ended: the first to end are the lucky and the reckless."""
-    return np.where(np.cumsum(metrics["episodes"]) >= RECENT_EPISODES, recent_rate(metrics, name, share), np.nan)
 
 
 def _last_episodes(run: Run, metrics: Metrics) -> Evaluation:

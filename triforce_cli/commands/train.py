@@ -59,7 +59,7 @@ def train(
     from replay.zelda.tasks.scenario import DEFAULT_SCENARIO, load_scenario
     from rewards import TermFile, load_schemes
     from training.agent import Trained
-    from training.runs import plan, transfer
+    from training.experiments import plan, transfer
     from training.runs.job import Job
     from training.runs.settings import DEFAULT_MINUTES, DEFAULT_SCHEME
 
@@ -147,13 +147,13 @@ def _train_one(job: "Job") -> None:
 
 
 def _train_grid(jobs: "list[Job]", cores: int, ray: str | None) -> None:
-    from training.runs.grid import attempt_locally, train_grid
+    from training.experiments.grid import attempt_locally, train_grid
     from triforce_cli.dashboard import GridBoard
     from triforce_cli.tables import counted
 
     place: AbstractContextManager[None]
     if ray:
-        from training.runs.cluster import MOST_AT_ONCE, attempt_on_ray, connected
+        from training.experiments.cluster import MOST_AT_ONCE, attempt_on_ray, connected
 
         place, attempt, at_once = connected(ray), attempt_on_ray, MOST_AT_ONCE  # Ray queues what does not fit
     else:

@@ -12,8 +12,8 @@ from typing import Any
 
 from data.errors import InputError
 from data.extras import import_extra
+from training.experiments.grid import PATIENCE, WorkerLostError
 from training.runs.folder import CHECKPOINT, METRICS, POLICY
-from training.runs.grid import PATIENCE, WorkerLostError
 from training.runs.job import Job, Standing
 
 ray = import_extra("ray", extra="ray", purpose="--ray")

@@ -18,11 +18,11 @@ from replay.zelda.games import Game
 from replay.zelda.tasks.scenario import Scenario
 from rewards import Scheme, TermFile
 from training.agent import Trained
+from training.experiments.transfer import identify, require_fit
 from training.observation import USUAL_GROUPS
 from training.runs.folder import SETTINGS, Run, find_runs
 from training.runs.job import Job
 from training.runs.settings import PPOSettings, RunSettings
-from training.runs.transfer import identify, require_fit
 
 MOST_RUNS: Final = 1000
 RUNS: Final = Path("runs")

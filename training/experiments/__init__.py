@@ -1,0 +1,1 @@
+"""From a command line to runs, trained here or on a cluster."""
