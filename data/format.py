@@ -79,18 +79,18 @@ def _to_array(column: Any, kind: pa.DataType) -> pa.Array:
 
 def from_array(array: pa.Array) -> Any:
     """A column of `SCHEMA`, as `Rows` holds it."""
+    if isinstance(array, pa.NumericArray | pa.BooleanArray):
+        return array.to_numpy(zero_copy_only=False)
     start, stop = array.offset, array.offset + len(array)
-    if pa.types.is_binary(array.type):
+    if isinstance(array, pa.BinaryArray):
         _, offsets, values = array.buffers()
         return Ragged(np.frombuffer(offsets, np.int32)[start : stop + 1], np.frombuffer(values or b"", np.uint8))
-    if pa.types.is_fixed_size_binary(array.type):
+    if isinstance(array, pa.FixedSizeBinaryArray):
         width = array.type.byte_width
         return np.frombuffer(array.buffers()[1], np.uint8, stop * width).reshape(stop, width)[start:]
-    if pa.types.is_string(array.type):
-        endings = np.zeros(len(array), np.uint8)
-        if array.null_count < len(array):
-            valid = np.unpackbits(np.frombuffer(array.buffers()[0] or b"\xff" * stop, np.uint8), bitorder="little")
-            for row in np.flatnonzero(valid[start:stop]):
-                endings[row] = ENDING_NAMES.index(array[row].as_py())
-        return endings
-    return array.to_numpy(zero_copy_only=False)
+    endings = np.zeros(len(array), np.uint8)
+    if array.null_count < len(array):
+        valid = np.unpackbits(np.frombuffer(array.buffers()[0] or b"\xff" * stop, np.uint8), bitorder="little")
+        for row in valid[start:stop].nonzero()[0].tolist():
+            endings[row] = ENDING_NAMES.index(array[row].as_py())
+    return endings

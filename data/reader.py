@@ -2,8 +2,8 @@
 
 import logging
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from itertools import groupby, pairwise
 from pathlib import Path
@@ -37,13 +37,21 @@ BATCH_ROWS = 24_576
 MOST_WHOLE_STEPS = 1_000_000  # of an episode that is held in memory, at about 5 KB each
 # Scoring reads neither, and skipping them saves a third of the time.
 REPLAY_COLUMNS = ("walk", "origin")
+_STEP_TABLE_COLUMNS = {"trace", "scheme", "reward"}
 
 Columns = dict[str, Any]
 Flags = NDArray[np.bool_]
 
 log = logging.getLogger("triforce")
-_TYPES = {field.name: field.type for field in SCHEMA}
+_TYPES = dict(zip(SCHEMA.names, SCHEMA.types, strict=True))
 _blank = lru_cache(2)(blank_rows)
+
+
+class _StepTableError(InputError):
+    """What `rescore --per-step` writes, which users keep beside their traces."""
+
+    def __str__(self) -> str:
+        return f"{self.args[0]} is a table of scored steps, not a trace. Name the traces that it was made from."
 
 
 class Episodes(NamedTuple):
@@ -69,6 +77,7 @@ class Trace:
     info: TraceInfo
     groups: tuple[RowGroup, ...]
     lacks: tuple[str, ...] = ()  # the columns that were added after it was recorded
+    _warned_of: set[int] = field(default_factory=set, repr=False)  # episodes, so that a second pass is quiet
 
     @property
     def name(self) -> str:
@@ -79,16 +88,26 @@ class Trace:
     def row_count(self) -> int:
         return self.groups[-1].stop if self.groups else 0
 
+    @property
+    def unscored_columns(self) -> tuple[str, ...]:
+        """Those that scoring can leave blank. `found` is zero wherever there was a route."""
+        has_route = self.info.guidance != "none" and "route" in self.info.scenario
+        return (*REPLAY_COLUMNS, "found") if has_route else REPLAY_COLUMNS
+
     @cached_property
     def episodes(self) -> Episodes:
         """Reading this also checks that each episode's rows are whole and in order."""
+        return self._find_episodes(self._batches(0, self.row_count, ["episode", "step"], 1 << 16))
+
+    def _find_episodes(self, batches: Iterable[tuple[int, Columns]]) -> Episodes:
         numbers, starts = [np.zeros(0, np.int64)], [np.zeros(0, np.int64)]
         last_episode, last_step = 0, -1
-        for start, values in self._batches(0, self.row_count, ["episode", "step"], 1 << 16):
-            episode, step = values.values()
+        for start, values in batches:
+            episode, step = values["episode"], values["step"]
             earlier_episode, earlier_step = np.append(last_episode, episode[:-1]), np.append(last_step, step[:-1])
             due = np.where(episode == earlier_episode, earlier_step + 1, 0)
-            for row in np.flatnonzero((step != due) & (step != 0))[:1]:
+            if (misplaced := (step != due) & (step != 0)).any():
+                row = misplaced.argmax()
                 raise InputError(
                     f"{self.path}: episode {episode[row]} has step {step[row]} where step {due[row]} should be, so "
                     "rows are missing or out of order. Keep whole episodes, sorted by episode and step."
@@ -102,15 +121,22 @@ class Trace:
         self, start: int = 0, stop: int | None = None, *, skip: Iterable[str] = (), batch_rows: int = BATCH_ROWS
     ) -> Iterator[Rows]:
         """Batches of rows, with the columns in `skip` left blank. An unfinished episode ends as `STOPPED`."""
-        last_rows = self.episodes.bounds[1:] - 1
-        columns = [name for name in SCHEMA.names if name not in (*skip, *self.lacks)]
-        for first, values in self._batches(start, self.row_count if stop is None else stop, columns, batch_rows):
+        stop = self.row_count if stop is None else stop
+        columns = [name for name in _TYPES if name not in (*skip, *self.lacks)]
+        batches: Iterable[tuple[int, Columns]] = self._batches(start, stop, columns, batch_rows)
+        if start == 0 and stop == self.row_count <= batch_rows:  # a small file is read once, not twice
+            batches = list(batches)
+            episodes = self._find_episodes(batches)
+        else:
+            episodes = self.episodes
+        last_rows = episodes.bounds[1:] - 1
+        for first, values in batches:
             count = len(values["step"])
             flags = values.pop("terminated"), values.pop("truncated")
             rows = slice_rows(_blank(batch_rows), 0, count)._replace(**values)
             rows = rows._replace(**{name: ADDED_COLUMNS[name][1](rows) for name in self.lacks})
-            low, high = np.searchsorted(last_rows, [first, first + count])
-            self._settle_endings(rows, *flags, last_rows[low:high] - first)
+            low, high = last_rows.searchsorted([first, first + count])
+            self._settle_endings(rows, *flags, last_rows[low:high] - first, episodes)
             if len(rows.writes.values) and (np.diff(rows.writes.offsets) % WRITE.itemsize).any():
                 raise InputError(f"{self.path}: its `writes` column is damaged: each write must be three bytes.")
             yield rows
@@ -144,23 +170,37 @@ class Trace:
                 "for opening one whole. `rescore --per-step` and CSV take any length."
             )
 
-    def _settle_endings(self, rows: Rows, terminated: Flags, truncated: Flags, last_rows: NDArray[np.int64]) -> None:
+    def _settle_endings(
+        self, rows: Rows, terminated: Flags, truncated: Flags, last_rows: NDArray[np.int64], episodes: Episodes
+    ) -> None:
         """The two flags decide whether an episode ended, and `ending` says why."""
+
+        def error(row: np.intp, problem: str) -> InputError:
+            where = f"{self.path}: at step {rows.step[row]}, episode {rows.episode[row]}"
+            return InputError(f"{where} {problem}. Keep whole episodes, as they were recorded.")
+
         ended = terminated | truncated
         rows.ending[~ended] = Ending.NONE.value
-        # A recording that is cut off leaves only its last episode unfinished.
-        cut = last_rows[~ended[last_rows]]
-        cut = cut[rows.episode[cut] != self.episodes.number.max()] if len(cut) else cut
+        for row in last_rows[~ended[last_rows]]:
+            # A recording that is cut off leaves only its last episode unfinished.
+            if rows.episode[row] != episodes.number.max():
+                raise error(row, "stops with no ending, so rows are missing")
+            self._warn_unfinished(int(rows.episode[row]), int(rows.step[row]))
         ended[last_rows] = False
+        if ended.any():
+            raise error(ended.argmax(), "goes on, though it is terminated or truncated")
         rows.ending[last_rows[rows.ending[last_rows] == Ending.NONE.value]] = Ending.STOPPED.value
-        for wrong, problem in (
-            (cut, "stops with no ending, so rows are missing"),
-            (np.flatnonzero(ended), "goes on, though it is terminated or truncated"),
-            (np.flatnonzero(rows.terminated != terminated), "has an `ending` that disagrees with `terminated`"),
-        ):
-            for row in wrong[:1]:
-                where = f"{self.path}: at step {rows.step[row]}, episode {rows.episode[row]}"
-                raise InputError(f"{where} {problem}. Keep whole episodes, as they were recorded.")
+        if (disagrees := rows.terminated != terminated).any():
+            raise error(disagrees.argmax(), "has an `ending` that disagrees with `terminated`")
+
+    def _warn_unfinished(self, episode: int, step: int) -> None:
+        if episode not in self._warned_of:
+            self._warned_of.add(episode)
+            cause = "its recording was interrupted" + ("" if self.path.is_dir() else ", or its last rows are missing")
+            log.warning(
+                f"{self.name}: episode {episode} stops at step {step} with no ending: {cause}. "
+                "It counts as cut off, and as neither a win nor a loss."
+            )
 
     def _batches(self, start: int, stop: int, columns: list[str], size: int) -> Iterator[tuple[int, Columns]]:
         """Each batch's columns as `Rows` holds them, with the number of its first row."""
@@ -189,22 +229,45 @@ def open_trace(path: Path | str) -> Trace:
     row = 0
     for part in files:
         with _explained(part), _open(part) as file:
-            lacks = _check_columns(file, part)
-            info = _read_info(file, part)
-            for number in range(file.num_row_groups):
-                if count := file.metadata.row_group(number).num_rows:
-                    groups.append(RowGroup(part, file.metadata, number, row, row + count))
+            footer = file.metadata
+            metadata = footer.metadata or {}
+            lacks = _check_columns(file.schema_arrow.names, metadata, part)
+            info = _read_info(metadata, part)
+            for number in range(footer.num_row_groups):
+                if count := footer.row_group(number).num_rows:
+                    groups.append(RowGroup(part, footer, number, row, row + count))
                     row += count
     return Trace(path, info, tuple(groups), lacks)
 
 
 def find_traces(sources: Iterable[Path | str] = ()) -> list[Trace]:
     """The traces in these files, folders and runs. With none, those in `traces/`, or else the bundled samples."""
-    paths = [path for source in sources for path in _resolve(Path(source))] or traces_inside(DEFAULT_FOLDER)
-    if not paths:
-        log.info("There are no traces here, so these are the bundled samples. `triforce record` makes your own.")
-        paths = _resolve(SAMPLES)
-    return [open_trace(path) for path in paths]
+    if paths := [path for source in sources for path in _resolve(Path(source))]:
+        if traces := _open_each(paths):
+            return traces
+        raise _StepTableError(paths[0])
+    if traces := _open_each(_files_inside(DEFAULT_FOLDER)):
+        return traces
+    log.info("There are no traces here, so these are the bundled samples. `triforce record` makes your own.")
+    return _open_each(_files_inside(SAMPLES))
+
+
+def traces_inside(folder: Path) -> list[Path]:
+    """The traces in a folder and below it."""
+    return [trace.path for trace in _open_each(_files_inside(folder))]
+
+
+def _open_each(paths: Iterable[Path]) -> list[Trace]:
+    """Each file once, however many paths lead to it. Tables of scored steps are passed over."""
+    distinct: dict[object, Path] = {}
+    for path in paths:
+        status = path.stat()
+        distinct.setdefault((status.st_dev, status.st_ino) if status.st_ino else path.resolve(), path)
+    traces = []
+    for path in distinct.values():
+        with suppress(_StepTableError):
+            traces.append(open_trace(path))
+    return traces
 
 
 def _resolve(source: Path) -> list[Path]:
@@ -218,20 +281,20 @@ def _resolve(source: Path) -> list[Path]:
         raise InputError(f"There is no {source}. Name a trace, a folder of traces, a run, or `samples`.")
     if not source.is_dir() or source.suffix == PARTS_SUFFIX:
         return [source]
-    if found := traces_inside(source):
+    if found := _files_inside(source):
         return found
     raise InputError(f"There are no traces (*.parquet) in {source}. `triforce record` makes them.")
 
 
-def traces_inside(folder: Path) -> list[Path]:
-    """The traces in a folder and below it."""
+def _files_inside(folder: Path) -> list[Path]:
+    """What is a trace by its name."""
     found = []
     for path in sorted(folder.glob("[!.]*")):
         if path.suffix == PARTS_SUFFIX:
             # Parts beside their joined file were about to be deleted.
             found += [path] if any(path.glob("*.parquet")) and not path.with_suffix("").exists() else []
         elif path.is_dir() and not path.is_symlink():
-            found += traces_inside(path)
+            found += _files_inside(path)
         elif path.suffix.lower() == ".parquet" and not _is_run_metrics(path):
             found.append(path)
     return found
@@ -241,9 +304,14 @@ def _is_run_metrics(path: Path) -> bool:
     return path.name == "metrics.parquet" and path.with_name("settings.json").exists()
 
 
-def _open(path: Path, footer: pq.FileMetaData | None = None) -> pq.ParquetFile:
-    # A buffered stream keeps memory flat, however large the row groups are.
-    return pq.ParquetFile(path, metadata=footer, buffer_size=1 << 16, pre_buffer=False, page_checksum_verification=True)
+@contextmanager
+def _open(path: Path, footer: pq.FileMetaData | None = None) -> Iterator[pq.ParquetFile]:
+    # Given a path, pyarrow would first work out its file system. A buffered stream keeps memory flat, however large
+    # the row groups are.
+    with pa.OSFile(str(path)) as stream:
+        yield pq.ParquetFile(
+            stream, metadata=footer, buffer_size=1 << 16, pre_buffer=False, page_checksum_verification=True
+        )
 
 
 @contextmanager
@@ -257,22 +325,21 @@ def _explained(path: Path) -> Iterator[None]:
         raise InputError(f"{path} is cut off, damaged or not a Parquet file. Copy it again. ({error})") from None
 
 
-def _check_columns(file: pq.ParquetFile, path: Path) -> tuple[str, ...]:
+def _check_columns(names: list[str], metadata: dict[bytes, bytes], path: Path) -> tuple[str, ...]:
     """Returns those that it is too old to have. One that lost its metadata may be of any version."""
-    metadata = file.metadata.metadata or {}
     version = int(metadata.get(VERSION_KEY, 1))
     require_version(version, VERSION, path, "trace")
-    names = file.schema_arrow.names
     lacks = tuple(name for name, (since, _) in ADDED_COLUMNS.items() if since > version and name not in names)
-    if missing := [name for name in SCHEMA.names if name not in (*names, *lacks)]:
+    if missing := [name for name in _TYPES if name not in names and name not in lacks]:
+        if "buttons" in missing and _STEP_TABLE_COLUMNS.issubset(names):
+            raise _StepTableError(path)
         if "ram" in missing and VERSION_KEY not in metadata:
             raise InputError(f"{path} is Parquet, but not a trace: it has no `ram` column. Move it, or name traces.")
         raise InputError(f"{path} lacks the trace columns {', '.join(missing)}. Save it again with all its columns.")
     return lacks
 
 
-def _read_info(file: pq.ParquetFile, path: Path) -> TraceInfo:
-    metadata = file.metadata.metadata or {}
+def _read_info(metadata: dict[bytes, bytes], path: Path) -> TraceInfo:
     if INFO_KEY in metadata:
         return msgspec.json.decode(metadata[INFO_KEY], type=TraceInfo)
     log.info(f"{path} was saved without its metadata, so its game and scenario are unknown. It scores the same.")
@@ -281,16 +348,15 @@ def _read_info(file: pq.ParquetFile, path: Path) -> TraceInfo:
 
 def _to_numpy(batch: pa.RecordBatch, columns: list[str], path: Path) -> Columns:
     """Other programs save the columns in other types."""
-    arrays = batch.columns
-    for index, (name, column) in enumerate(zip(columns, arrays, strict=True)):
+    values = {}
+    for name, column in zip(columns, batch.columns, strict=True):
         if column.null_count and name != "ending":
             raise InputError(f"{path}: its `{name}` column has missing values. Save it again from the original.")
-        if column.type != _TYPES[name]:
-            try:
-                arrays[index] = column.cast(_TYPES[name])
-            except pa.ArrowException as error:
-                raise InputError(f"{path}: its `{name}` column should hold {_TYPES[name]}. ({error})") from None
-    values = dict(zip(columns, map(from_array, arrays), strict=True))
+        try:
+            converted = column if column.type == _TYPES[name] else column.cast(_TYPES[name])
+        except pa.ArrowException as error:
+            raise InputError(f"{path}: its `{name}` column should hold {_TYPES[name]}. ({error})") from None
+        values[name] = from_array(converted)
     for name, (least, greatest) in CODE_RANGES.items():
         if name in values and not least <= values[name].min() <= values[name].max() <= greatest:
             raise InputError(f"{path}: its `{name}` column should hold {least} to {greatest}. Use the original.")

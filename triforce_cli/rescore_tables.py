@@ -7,16 +7,25 @@ from rich.text import Text
 
 from rewards.schemes.text import toml_value
 from rewards.scoring.settings import Plain
-from triforce_cli.tables import counted, figure, new_table
+from triforce_cli.tables import counted, figure, new_table, rate
 from triforce_cli.terminal import results
 
 _RULES = {"stripping": "removed by stripping", "clamp_above": "clamped from above", "clamp_below": "clamped from below"}
+_GROUPS = {"all": "all", "wins": "wins", "losses": "losses", "stopped": "cut off"}
 _LABEL_WIDTH, _FIGURE_WIDTH = 30, 10
 
 
+def play_heading(figures: Plain) -> str:
+    """From `game`, and the numbers of `steps`, `episodes`, `finished` episodes and `wins`."""
+    episodes, finished = figures["episodes"], figures["finished"]
+    heading = f"{figures['game']}: {counted(figures['steps'], 'step')} in {counted(episodes, 'episode')}"
+    if finished < episodes:
+        heading += f", {episodes - finished:,} cut off"
+    return f"{heading}, won {rate(figures['wins'], finished)}" if finished else heading
+
+
 def print_summary(summary: Plain) -> None:
-    counts = [counted(summary[f"{noun}s"], noun) for noun in ("step", "episode", "win", "trace")]
-    results.print(Text("{}: {} in {} ({}), from {}".format(summary["game"], *counts), "bold"))
+    results.print(Text(f"{play_heading(summary)}, from {counted(summary['traces'], 'trace')}", "bold"))
     for table in _tables(summary) if summary["steps"] else ():
         results.print("", table, sep="")
     results.print()
@@ -49,7 +58,7 @@ def _returns(schemes: Plain) -> Table:
     table = new_table(
         "Return per episode",
         ["scheme", ""],
-        ["episodes", "plain", "discounted", "shaping", "shaping\ndiscounted"],
+        ["episodes", "plain", "γ", "discounted", "shaping", "shaping\ndiscounted"],
         "Mean ± deviation. Plain and discounted returns leave potential shaping out.",
     )
     for name, scheme in schemes.items():
@@ -58,9 +67,11 @@ def _returns(schemes: Plain) -> Table:
                 shaping = [returns[kind]["mean"] or None for kind in ("shaping", "discounted_shaping")]
                 table.add_row(
                     name if group == "all" else "",
-                    group,
+                    _GROUPS[group],
                     f"{returns['episodes']:,}",
-                    *(_mean_and_spread(returns[kind]) for kind in ("plain", "discounted")),
+                    _mean_and_spread(returns["plain"]),
+                    f"{scheme['gamma']:.12g}",
+                    _mean_and_spread(returns["discounted"]),
                     *map(figure, shaping),
                 )
     return table
@@ -70,10 +81,11 @@ def _scenarios(scenarios: Plain, schemes: Plain) -> Table:
     table = new_table("Mean plain return by scenario", ["scenario", ""], ["episodes", *schemes])
     for scenario in scenarios:
         label = scenario
-        for group in ("wins", "losses"):
+        for group in ("wins", "losses", "stopped"):
             returns = [scheme["scenarios"][scenario][group] for scheme in schemes.values()]
             if episodes := returns[0]["episodes"]:
-                table.add_row(label, group, f"{episodes:,}", *(figure(each["plain"]["mean"]) for each in returns))
+                means = (figure(each["plain"]["mean"]) for each in returns)
+                table.add_row(label, _GROUPS[group], f"{episodes:,}", *means)
                 label = ""
     return table
 
@@ -118,7 +130,7 @@ def _variants(summary: Plain, name: str) -> Table:
     swept = [each for each in summary["sweep"] if each["scheme"] == name]
     ablated = [each for each in summary["ablation"] if each["scheme"] == name]
     mattered = [each for each in ablated if (each["total"], each["returns"]) != (base["total"], base["returns"])]
-    caption = "τ is Kendall's τ-b between return and winning or progress, within each scenario."
+    caption = "τ is Kendall's τ-b between return and winning or progress, among each scenario's finished episodes."
     if len(mattered) < len(ablated):
         caption += f" Turning off any of {len(ablated) - len(mattered)} other terms changes nothing."
     table = new_table(
@@ -133,6 +145,6 @@ def _variants(summary: Plain, name: str) -> Table:
         *((f"no {each['key']}", each) for each in mattered),
     ]
     for label, each in rows:
-        means = [returns["plain"]["mean"] for returns in each["returns"].values()]
+        means = [each["returns"][group]["plain"]["mean"] for group in ("all", "wins", "losses")]
         table.add_row(label, *map(figure, means), *(figure(tau, 3) for tau in each["agreement"].values()))
     return table

@@ -8,7 +8,7 @@ from typing import Protocol, TypeVar
 
 import numpy as np
 
-from data.reader import BATCH_ROWS, REPLAY_COLUMNS, Trace
+from data.reader import BATCH_ROWS, Trace
 from replay.cores import available_cores
 from replay.transitions.batch import Transitions
 from replay.transitions.tracker import Tracker
@@ -31,7 +31,7 @@ def read_transitions(
 ) -> Iterator[Transitions]:
     """A trace's steps in batches, in order. `start` is the first row of an episode."""
     tracker = Tracker()
-    for rows in trace.rows(start, stop, skip=REPLAY_COLUMNS, batch_rows=batch_rows):
+    for rows in trace.rows(start, stop, skip=trace.unscored_columns, batch_rows=batch_rows):
         if steps := tracker.advance(rows):
             yield steps
 
@@ -76,6 +76,9 @@ def scan(
 
 def _spans(trace: Trace) -> Iterator[tuple[int, int]]:
     """Reading can only start at a row group, so each span begins with the first episode of one."""
+    if 0 < trace.row_count <= SPAN_ROWS:
+        yield 0, trace.row_count
+        return
     bounds = trace.episodes.bounds
     start = 0
     for cut in bounds[np.searchsorted(bounds, [group.stop for group in trace.groups])].tolist():

@@ -9,6 +9,7 @@ from data.rows import Rows
 from replay.zelda.actions import DIRECTION_BITS, Objective
 from replay.zelda.ram import addresses as at
 from replay.zelda.ram.geometry import facing
+from replay.zelda.ram.modes import Mode
 from replay.zelda.ram.state import (
     HEART,
     ITEMS,
@@ -35,6 +36,8 @@ from replay.zelda.world.rooms import (
 )
 from replay.zelda.world.wavefront import fill_wavefront, item_shows
 
+_LOADED_MARK = 0xF5, 0x5A  # the real game sets this address to this value as it boots, and leaves it so
+
 Sight = Literal["enemy", "dormant", "shot", "item", "stairs", "locked", "shutter"]
 
 
@@ -57,12 +60,16 @@ def read_scene(rows: Rows, row: int) -> Scene:
     fill_wavefront(ram, walk, int(rows.objective[row]), distances)
     link = link_point(ram)
     floor = _reachable(walk, link)
+    # Dying hides that Link is in a cave.
+    in_outdoor_cave = ram[at.LEVEL] == 0 and in_cave(rows.ram[row - 1].copy() if ram[at.MODE] == Mode.DYING else ram)
 
-    sights: dict[int, Sight] = dict.fromkeys(np.flatnonzero(floor & (walk & STAIRS != 0)).tolist(), "stairs")
+    sights: dict[int, Sight] = {}
+    if not in_outdoor_cave:  # whose floor is the same black tile as a cave's mouth
+        sights = dict.fromkeys(np.flatnonzero(floor & (walk & STAIRS != 0)).tolist(), "stairs")
     for side, door in enumerate(rows.doors[row].tolist()):
         if door in (LOCKED, ALSO_LOCKED, SHUTTER):
             sights[neighbour(doorstep(side), side)] = "shutter" if door == SHUTTER else "locked"
-    if item_shows(ram) and not (in_cave(ram) and ram[at.LEVEL] == 0):
+    if item_shows(ram) and not in_outdoor_cave:
         sights[object_point(ram, at.ROOM_ITEM_SLOT)] = "item"
     for slot in range(at.FIRST_OBJECT_SLOT, at.LAST_OBJECT_SLOT + 1):
         if sight := _sight(ram, slot):
@@ -71,6 +78,12 @@ def read_scene(rows: Rows, row: int) -> Scene:
     held = {name: int(item_value(ram, index)) for index, name in enumerate(ITEMS) if name != "heart-container"}
     inventory = {name: amount for name, amount in held.items() if amount}
     return Scene(floor, distances, link, facing(ram), sights, health(ram) / HEART, containers(ram), inventory)
+
+
+def is_zelda(ram: Ram) -> bool:
+    """Tells the real game from the practice cartridge, where a trace no longer says."""
+    address, value = _LOADED_MARK
+    return bool(ram[address] == value)
 
 
 def objective_name(objective: int) -> str:

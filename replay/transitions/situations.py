@@ -10,10 +10,7 @@ from replay.transitions.batch import Transitions
 
 
 def situations(steps: Transitions, scenario: int) -> NDArray[np.int64]:
-    """(steps, 2): a hash of the scenario, leg, room, tile, objective, health, inventory and enemies, before and after.
-
-    Both take the leg from after the step, so a step that finishes a leg starts nowhere and is in no loop.
-    """
+    """(steps, 2), before and after: a hash of the scenario, leg, room, tile, objective, health, items and enemies."""
     return _situations(steps.records, scenario)
 
 
@@ -34,7 +31,7 @@ def _situations(steps: NDArray[Any], scenario: int) -> NDArray[np.int64]:
     hashes = np.empty((len(steps), 2), np.int64)
     for row in range(len(steps)):
         step = steps[row]
-        had = has = _mix(scenario, step.leg)
+        had, has = _mix(scenario, step.leg_before), _mix(scenario, step.leg)
         for item in range(len(step.inventory)):
             had, has = had * 257 + step.inventory[item] - step.change[item], has * 257 + step.inventory[item]
         before = step.x_before, step.y_before, step.objective_before, step.health_before, step.population_before

@@ -14,7 +14,7 @@ class Agreement(NamedTuple):
     """From -1 to 1, or None where the episodes all rank alike."""
 
     winning: float | None
-    progress: float | None  # along the route, with a win counted furthest
+    progress: float | None  # along the route, or else by what Link found, with a win counted furthest
 
 
 def rank_agreement(first: NDArray[Any], second: NDArray[Any], groups: Iterable[NDArray[np.bool_]]) -> float | None:
@@ -26,7 +26,9 @@ def rank_agreement(first: NDArray[Any], second: NDArray[Any], groups: Iterable[N
 
 
 def agreement(result: Rescoring, totals: SchemeTotals) -> Agreement:
-    """Of plain returns without the potentials, within each scenario."""
-    returns, scenarios = totals.returns["plain"], result.scenarios.values()
-    progress = np.where(result.won, np.iinfo(np.int16).max, result.episodes["leg"])
+    """Of plain returns without the potentials, among the finished episodes of each scenario."""
+    returns, finished = totals.returns["plain"], result.finished
+    scenarios = [episodes & finished for episodes in result.scenarios.values()]
+    reached = np.maximum(result.episodes["leg"], result.episodes["found"])  # a scenario counts only one of them
+    progress = np.where(result.won, np.iinfo(np.int16).max, reached)
     return Agreement(rank_agreement(returns, result.won, scenarios), rank_agreement(returns, progress, scenarios))

@@ -11,11 +11,15 @@ from data.compiled import compiled
 from data.reader import BATCH_ROWS, Trace
 from data.rows import Ending
 from replay.transitions import Transitions, scan
+from rewards.analysis.pools import Pool, by_game
 from rewards.scoring.scheme import Scheme, SharedWork
 from rewards.scoring.scores import Reals, Scores
 
-# `trace` indexes `Rescoring.traces`, and `leg` is how far along the route the episode ended.
-EPISODE: Final = np.dtype([("trace", "i4"), ("episode", "i8"), ("steps", "i4"), ("ending", "u1"), ("leg", "i2")])
+# `trace` indexes `Rescoring.traces`. `leg` is how far along the route the episode ended, and `found` how much Link had
+# found where there was no route.
+EPISODE: Final = np.dtype(
+    [("trace", "i4"), ("episode", "i8"), ("steps", "i4"), ("ending", "u1"), ("leg", "i2"), ("found", "i2")]
+)
 # The first two leave the potentials out, and the last two hold only those.
 RETURN_KINDS: Final = ("plain", "discounted", "shaping", "discounted_shaping")
 RETURNS: Final = np.dtype([(name, "f8") for name in RETURN_KINDS])
@@ -50,6 +54,7 @@ class Rescoring:
     traces: list[Trace]
     episodes: Records  # EPISODE for each that has a step, in the order read
     schemes: list[SchemeTotals]
+    scenario_of: dict[Trace, str]  # as `Pool` labels them
 
     @property
     def steps(self) -> int:
@@ -60,9 +65,18 @@ class Rescoring:
         return self.episodes["ending"] == Ending.WIN.value
 
     @property
+    def finished(self) -> NDArray[np.bool_]:
+        """The others were cut off by the recorder, and are neither wins nor losses."""
+        return self.episodes["ending"] != Ending.STOPPED.value
+
+    @property
+    def lost(self) -> NDArray[np.bool_]:
+        return self.finished & ~self.won
+
+    @property
     def scenarios(self) -> dict[str, NDArray[np.bool_]]:
         """Which episodes are of each scenario."""
-        names, of_trace = np.unique([trace.info.scenario_name for trace in self.traces], return_inverse=True)
+        names, of_trace = np.unique([self.scenario_of[trace] for trace in self.traces], return_inverse=True)
         of_episode = of_trace[self.episodes["trace"]]
         return {str(names[index]): of_episode == index for index in np.unique(of_episode)}
 
@@ -80,20 +94,13 @@ def rescore(
     `watcher` sees each batch under each scheme, in order if there is one worker.
     """
     results = []
-    for members in by_game(traces):
-        whole = Totals(schemes, members[0])
-        for span in scan(members, lambda each: Totals(schemes, each, watcher), workers=workers, batch_rows=batch_rows):
+    for pool in by_game(traces):
+        whole = Totals(schemes, pool.traces[0])
+        spans = scan(pool.traces, lambda each: Totals(schemes, each, watcher), workers=workers, batch_rows=batch_rows)
+        for span in spans:
             whole.merge(span)
-        results.append(whole.finish())
+        results.append(whole.finish(pool))
     return results
-
-
-def by_game(traces: Iterable[Trace]) -> list[list[Trace]]:
-    """Games are never pooled. The one with most rows comes first."""
-    games: dict[str, list[Trace]] = {}
-    for trace in traces:
-        games.setdefault(trace.info.game, []).append(trace)
-    return sorted(games.values(), key=lambda members: -sum(trace.row_count for trace in members))
 
 
 class Totals:
@@ -119,8 +126,8 @@ class Totals:
         ends = steps.ending != 0
         last = steps.take(ends.nonzero()[0])
         episodes = np.zeros(len(last), EPISODE)
-        for name, fact in ("episode", "episode"), ("steps", "step"), ("ending", "ending"), ("leg", "leg"):
-            episodes[name] = getattr(last, fact)
+        episodes["episode"], episodes["steps"], episodes["ending"] = last.episode, last.step, last.ending
+        episodes["leg"], episodes["found"] = last.leg, last.found
         returns = np.zeros((len(self.schemes), len(last), len(RETURN_KINDS)))
         starts = steps.step == 1
         shared: SharedWork = {}
@@ -144,10 +151,10 @@ class Totals:
         self.episodes[-1]["trace"] = len(self.traces) - 1
         self.returns.append(np.concatenate(span.returns, axis=1))
 
-    def finish(self) -> Rescoring:
+    def finish(self, pool: Pool) -> Rescoring:
         totals = zip(self.schemes, self.terms, self.rules, np.concatenate(self.returns, axis=1), strict=True)
         episodes = np.concatenate(self.episodes)
-        return Rescoring(self.trace.info.game, self.traces, episodes, [SchemeTotals(*each) for each in totals])
+        return Rescoring(pool.game, self.traces, episodes, [SchemeTotals(*each) for each in totals], pool.scenario_of)
 
 
 @compiled

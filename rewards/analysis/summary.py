@@ -21,13 +21,9 @@ def summarise(
         "game": result.game,
         "traces": len(result.traces),
         "steps": result.steps,
-        "episodes": len(result.episodes),
-        "wins": int(result.won.sum()),
-        "scenarios": {
-            name: {"episodes": int(chosen.sum()), "wins": int(result.won[chosen].sum())}
-            for name, chosen in scenarios.items()
-        },
-        "schemes": {scheme.name: _scheme(totals[scheme], result.won, scenarios) for scheme in schemes},
+        **_counts(result, np.ones_like(result.won)),
+        "scenarios": {name: _counts(result, chosen) for name, chosen in scenarios.items()},
+        "schemes": {scheme.name: _scheme(result, totals[scheme], scenarios) for scheme in schemes},
     }
     if swept or ablated:
         for scheme in schemes:
@@ -53,23 +49,33 @@ def _spread(values: NDArray[np.float64]) -> Plain:
     }
 
 
-def _returns(totals: SchemeTotals, among: NDArray[np.bool_], won: NDArray[np.bool_]) -> Plain:
-    groups = {"all": among, "wins": among & won, "losses": among & ~won}
+def _counts(result: Rescoring, among: NDArray[np.bool_]) -> Plain:
+    groups = {"episodes": among, "finished": among & result.finished, "wins": among & result.won}
+    return {name: int(chosen.sum()) for name, chosen in groups.items()}
+
+
+def _returns(result: Rescoring, totals: SchemeTotals, among: NDArray[np.bool_]) -> Plain:
+    groups = {
+        "all": among,
+        "wins": among & result.won,
+        "losses": among & result.lost,
+        "stopped": among & ~result.finished,
+    }
     return {
         group: {"episodes": int(chosen.sum())} | {name: _spread(totals.returns[name][chosen]) for name in RETURN_KINDS}
         for group, chosen in groups.items()
     }
 
 
-def _scheme(totals: SchemeTotals, won: NDArray[np.bool_], scenarios: dict[str, NDArray[np.bool_]]) -> Plain:
+def _scheme(result: Rescoring, totals: SchemeTotals, scenarios: dict[str, NDArray[np.bool_]]) -> Plain:
     scheme = totals.scheme
     by_category = np.bincount(scheme.category_index, totals.terms["sum"], len(scheme.categories))
     return {
         "total": _tidy(totals.total),
         "gamma": scheme.gamma,
         "schedule_at": scheme.settings.schedule_at if scheme.is_scheduled else None,
-        "returns": _returns(totals, np.ones_like(won), won),
-        "scenarios": {name: _returns(totals, chosen, won) for name, chosen in scenarios.items()},
+        "returns": _returns(result, totals, np.ones_like(result.won)),
+        "scenarios": {name: _returns(result, totals, chosen) for name, chosen in scenarios.items()},
         "categories": dict(zip(scheme.categories, map(_tidy, by_category), strict=True)),
         "terms": {
             paid.term.name: {"category": paid.term.category, **_record(record)}
@@ -91,6 +97,7 @@ def _variant(result: Rescoring, variant: Alteration, totals: SchemeTotals) -> Pl
         "key": variant.key,
         "value": variant.value,
         "total": _tidy(totals.total),
-        "returns": _returns(totals, np.ones_like(result.won), result.won),
+        "gamma": totals.scheme.gamma,
+        "returns": _returns(result, totals, np.ones_like(result.won)),
         "agreement": _agreement(result, totals),
     }

@@ -1,6 +1,7 @@
 """One pass over traces that rescores them and gathers whatever else a report or an audit needs."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from typing import Any, NamedTuple, Protocol, Self
 
 import numpy as np
@@ -8,15 +9,22 @@ from numpy.typing import NDArray
 
 from data.reader import Trace
 from replay.transitions import Transitions, scan
-from rewards.analysis.rescoring import Rescoring, Totals, by_game
+from rewards.analysis.pools import Pool, by_game
+from rewards.analysis.rescoring import Rescoring, Totals
 from rewards.scoring.scheme import Scheme
 from rewards.scoring.scores import Indices, Reals, Scores
+
+
+def clamped(rewards: Reals, scheme: Scheme) -> Reals:
+    clamp = scheme.settings.clamp
+    return rewards.clip(*clamp) if isinstance(clamp, tuple) else rewards
 
 
 class Batch:
     """Consecutive steps of one trace, scored by one scheme."""
 
-    def __init__(self, trace: Trace, steps: Transitions, scores: Scores, last: dict[str, Any]) -> None:
+    def __init__(self, trace: Trace, scenario: str, steps: Transitions, scores: Scores, last: dict[str, Any]) -> None:
+        self.scenario = scenario  # as `Pool` labels it
         self.trace, self.steps, self.scores, self._last = trace, steps, scores, last
         self._earlier = dict(last)
         self.term_bounds = np.searchsorted(scores.payments.term, np.arange(len(scores.scheme.paid) + 1))
@@ -29,6 +37,10 @@ class Batch:
                 entries = slice(*self.term_bounds[index : index + 2])
                 total[payments.row[entries]] += (payments.raw if raw else payments.value)[entries]
         return total
+
+    def reward_without(self, part: Reals) -> Reals:
+        """What each step would pay, without the potentials, had this part of its terms not been paid."""
+        return clamped(self.scores.unclamped - part, self.scores.scheme)
 
     def previous(self, name: str, values: NDArray[Any], rows: Indices) -> NDArray[Any]:
         """The values one step before `rows`, even across batches, if each batch calls this under the same name."""
@@ -52,14 +64,17 @@ class Survey(NamedTuple):
 
 
 class _Span:
-    def __init__(self, trace: Trace, schemes: Sequence[Scheme], kinds: Sequence[Callable[[], Collector]]) -> None:
+    def __init__(
+        self, pool: Pool, schemes: Sequence[Scheme], kinds: Sequence[Callable[[], Collector]], trace: Trace
+    ) -> None:
+        self._scenario = pool.scenario_of[trace]
         self.totals = Totals(schemes, trace)
         self.collected = [[kind() for kind in kinds] for _ in schemes]
         self._last: list[dict[str, Any]] = [{} for _ in schemes]
 
     def add(self, steps: Transitions) -> None:
         for scores, collectors, last in zip(self.totals.scored(steps), self.collected, self._last, strict=True):
-            batch = Batch(self.totals.trace, steps, scores, last)
+            batch = Batch(self.totals.trace, self._scenario, steps, scores, last)
             for collector in collectors:
                 collector.add(batch)
 
@@ -74,8 +89,9 @@ def survey(
     traces: Iterable[Trace], schemes: Sequence[Scheme], kinds: Sequence[Callable[[], Collector]], **options: Any
 ) -> Iterator[Survey]:
     """Fill a collector of each kind for each scheme. `options` are `scan`'s."""
-    for members in by_game(traces):
-        whole = _Span(members[0], schemes, kinds)
-        for span in scan(members, lambda trace: _Span(trace, schemes, kinds), **options):
+    for pool in by_game(traces):
+        begin = partial(_Span, pool, schemes, kinds)
+        whole = begin(pool.traces[0])
+        for span in scan(pool.traces, begin, **options):
             whole.merge(span)
-        yield Survey(whole.totals.finish(), whole.collected)
+        yield Survey(whole.totals.finish(pool), whole.collected)

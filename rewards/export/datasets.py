@@ -6,6 +6,7 @@ import shutil
 import warnings
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -14,10 +15,11 @@ import pyarrow.csv
 
 from data.errors import InputError
 from data.extras import import_extra
-from data.reader import REPLAY_COLUMNS, Trace
+from data.reader import Trace
 from data.rows import RAM_SIZE
 from replay.transitions import Tracker
 from replay.zelda.actions import WAIT_ACTION
+from rewards.analysis.pools import by_game
 from rewards.scoring.scheme import Scheme
 
 _FORMULA = r"^(\s*[=+\-@]|[\t\r])"
@@ -47,20 +49,18 @@ def _inert(texts: pa.Array) -> pa.Array:
 def write_minari(traces: Sequence[Trace], scheme: Scheme, dataset_id: str) -> tuple[Path, int, int]:
     """Make a data set in Minari's own folder. Returns where, and its numbers of episodes and steps."""
     minari = import_extra("minari", extra="minari", purpose="--minari")
-    from unittest.mock import patch
-
     from gymnasium.spaces import Box, Discrete
 
     if not _DATASET_ID.fullmatch(dataset_id):
         raise InputError(f"{dataset_id!r} is not a name that Minari takes. Give one like triforce/guide-v0.")
-    if len(games := {trace.info.game for trace in traces}) > 1:
+    if len(games := {pool.game for pool in by_game(traces)}) > 1:
         raise InputError(f"These traces are of different games ({', '.join(sorted(games))}). Name those of one.")
     folder = minari.storage.get_dataset_path(dataset_id)
     if folder.exists():
         raise InputError(f"{folder} already exists. Choose another version, or run: minari delete {dataset_id}")
 
     def buffers() -> Iterator[object]:
-        episodes = (episode for trace in traces for episode in trace.whole_episodes(skip=REPLAY_COLUMNS))
+        episodes = (episode for trace in traces for episode in trace.whole_episodes(skip=trace.unscored_columns))
         for rows in (episode for episode in episodes if len(episode.step) > 1):
             yield minari.data_collector.EpisodeBuffer(
                 observations=rows.ram,
@@ -83,11 +83,20 @@ def write_minari(traces: Sequence[Trace], scheme: Scheme, dataset_id: str) -> tu
                 description=f"Play of {games.pop()} as RAM, scored by Triforce under the scheme {scheme.name}.",
                 data_format="parquet",
             )
-        # Minari would measure its whole folder after each episode, in time that grows with their square.
-        with patch.object(dataset.storage, "get_size", lambda: 0.0):
-            dataset.storage.update_episodes(buffers())
-        dataset.storage.update_episodes([])
+        _without_sizes(dataset.storage).update_episodes(buffers())
+        dataset.storage.update_metadata({"dataset_size": dataset.storage.get_size()})
     except BaseException:
         shutil.rmtree(folder, ignore_errors=True)  # half a data set would load as if it were whole
         raise
     return folder, dataset.storage.total_episodes, dataset.storage.total_steps
+
+
+def _without_sizes(storage: Any) -> Any:
+    """Minari's storage measures its whole folder after each episode, in time that grows with their square."""
+    from minari.dataset._storages.arrow_storage import ParquetStorage
+
+    class UnmeasuredStorage(ParquetStorage):
+        def get_size(self) -> float:
+            return 0.0
+
+    return UnmeasuredStorage(storage.data_path, storage.observation_space, storage.action_space)

@@ -47,22 +47,25 @@ def stream_steps(traces: Traces = (), schemes: Schemes = "flat") -> pa.RecordBat
 
 
 def score_episodes(traces: Traces = (), schemes: Schemes = "flat", *, workers: int | None = None) -> pa.Table:
-    """A row per episode and scheme, with its ending and returns."""
+    """A row per episode and scheme, with its ending and returns. `won` is null where the recorder cut it off."""
     tables = []
     for result in rescore(*_open(traces, schemes), workers=workers):
         episodes = result.episodes
         about = {
             "trace": [trace.name for trace in result.traces],
-            "game": [trace.info.game for trace in result.traces],
-            "scenario": [trace.info.scenario_name for trace in result.traces],
+            "game": [result.game] * len(result.traces),
+            "scenario": [result.scenario_of[trace] for trace in result.traces],
             "policy": [trace.info.policy for trace in result.traces],
         }
         columns = {name: pa.array(values).take(episodes["trace"].copy()) for name, values in about.items()}
         columns |= {name: episodes[name].copy() for name in ("episode", "steps", "leg")}
-        columns |= {"ending": pa.array(ENDING_NAMES).take(episodes["ending"].copy()), "won": result.won}
+        columns["ending"] = pa.array(ENDING_NAMES).take(episodes["ending"].copy())
+        columns["won"] = pa.array(result.won, mask=~result.finished)
         for totals in result.schemes:
             returns = {name: totals.returns[name] for name in RETURN_KINDS}
-            tables.append(pa.table({**columns, "scheme": pa.repeat(totals.scheme.name, len(episodes)), **returns}))
+            name, gamma = (pa.repeat(each, len(episodes)) for each in (totals.scheme.name, float(totals.scheme.gamma)))
+            found = episodes["found"].copy()
+            tables.append(pa.table({**columns, "scheme": name, **returns, "gamma": gamma, "found": found}))
     return pa.concat_tables(tables)
 
 

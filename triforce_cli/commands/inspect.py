@@ -77,15 +77,16 @@ def _list_episodes(traces: "list[Trace]", schemes: "list[Scheme]", as_json: bool
     for trace in traces:
         (result,) = rescore([trace], schemes)
         returns = {each.scheme.name: each.returns["plain"] + each.returns["shaping"] for each in result.schemes}
+        has_route = not result.episodes["found"].any() and trace.info.guidance != "none"
         rows = []
-        for index, (_, number, steps, ending, leg) in enumerate(result.episodes.tolist()):
+        for index, (_, number, steps, ending, leg, found) in enumerate(result.episodes.tolist()):
             totals = {name: float(values[index]) for name, values in returns.items()}
-            facts = {"episode": number, "ending": ENDING_NAMES[ending], "steps": steps, "leg": leg}
-            listed.append({"trace": trace.name, **facts, "returns": totals})
-            rows.append([*map(str, facts.values()), *map(figure, totals.values())])
+            facts = {"episode": number, "ending": ENDING_NAMES[ending], "steps": steps}
+            listed.append({"trace": trace.name, **facts, "leg": leg, "found": found, "returns": totals})
+            rows.append([*map(str, facts.values()), str(leg if has_route else found), *map(figure, totals.values())])
         if not as_json:
             title = f"{trace.name}: {trace.info.policy} in {trace.info.scenario_name} ({trace.info.game})"
-            print_listing(title, ["episode", "ending"], ["steps", "legs", *returns], rows)
+            print_listing(title, ["episode", "ending"], ["steps", "legs" if has_route else "found", *returns], rows)
     if as_json:
         print_json({"episodes": listed})
     elif listed:

@@ -88,16 +88,24 @@ class Overlay:
         room = (_LINES - 2) // len(self._accounts)
         for account in self._accounts:
             block: list[Line] = [[], [(_fit(account.name, 34) + _figure(account.total, 12), _HEADING)]]
-            recent = sorted(account.latest, key=lambda name: -account.latest[name][0])[: room - len(block)]
-            for name in sorted(recent):
-                step, value = account.latest[name]
-                is_lit = self.step - step < _LINGER
-                ink = _DIM if not is_lit else _GAIN if value > 0 else _LOSS if value < 0 else _PLAIN
-                last = _figure(value, 8) if is_lit else " " * 8
-                block.append([(_fit(name, 30) + last, ink), (_figure(account.sums[name], 8), _PLAIN)])
+            names = sorted(account.latest, key=lambda name: -account.latest[name][0])
+            fitting = room - len(block)
+            shown = fitting if len(names) <= fitting else fitting - 1
+            block += [self._line(name, account, [name]) for name in sorted(names[:shown])]
+            if rest := names[shown:]:
+                block.append(self._line(f"({len(rest)} more)", account, rest))
             lines += block + [[]] * (room - len(block))
         lines[1] = [(f"{'just now':>38}{'so far':>8}", _DIM)]
         return [*lines, *[[]] * (_LINES - 1 - len(lines)), [(self._message, _HEADING)]]
+
+    def _line(self, label: str, account: _Account, names: Sequence[str]) -> Line:
+        """What some terms paid together: on the last step that any did, and so far."""
+        step = max(account.latest[name][0] for name in names)
+        value = sum(paid for when, paid in (account.latest[name] for name in names) if when == step)
+        is_lit = self.step - step < _LINGER
+        ink = _DIM if not is_lit else _GAIN if value > 0 else _LOSS if value < 0 else _PLAIN
+        last = _figure(value, 8) if is_lit else " " * 8
+        return [(_fit(label, 30) + last, ink), (_figure(sum(account.sums[name] for name in names), 8), _PLAIN)]
 
 
 def _fit(text: str, width: int) -> str:

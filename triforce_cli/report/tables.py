@@ -7,15 +7,16 @@ from rich.table import Table
 from rich.text import Text
 
 from rewards.analysis.findings import STUDIES
-from rewards.analysis.findings.interference import FOOTNOTE, Payout
+from rewards.analysis.findings.interference import WORST_CASE, Payout, footnote
 from training.report import Report
 from triforce_cli.report.runs import print_comparisons
-from triforce_cli.tables import counted, figure, new_table
+from triforce_cli.rescore_tables import play_heading
+from triforce_cli.tables import counted, figure, new_table, percent
 from triforce_cli.terminal import results
 
 _VERDICT_STYLES = {"holds": "yellow", "repaired": "green", "does not hold": "cyan", "too little data": "dim"}
 _SCHEMES_ACROSS = 4
-INTERFERENCE_CAPTION = f"Reward without shaping; in brackets, before stripping and the clamp.\n{FOOTNOTE}"
+INTERFERENCE_CAPTION = "Reward without shaping; in brackets, before stripping and the clamp."
 
 
 def print_report(report: Report) -> None:
@@ -34,6 +35,8 @@ def print_report(report: Report) -> None:
 
 
 def heading(figures: dict[str, Any]) -> str:
+    if "finished" in figures:
+        return play_heading(figures)
     steps, episodes, wins = (counted(figures[f"{noun}s"], noun) for noun in ("step", "episode", "win"))
     return f"{figures['game']}: {steps} in {episodes} ({wins})"
 
@@ -50,6 +53,12 @@ def distinct_results(finding: dict[str, Any]) -> Iterator[tuple[str, dict[str, A
 
 def outcome_text(outcome: Payout) -> str:
     return f"({outcome.raw:+z.2f}) " * (outcome.raw != outcome.reward) + f"{outcome.reward:+z.2f}"
+
+
+def interference_caption(situations: dict[str, dict[str, Payout]], schemes: list[str] | None = None) -> str:
+    """For a table of these schemes, or else of all."""
+    worst_cases = situations[WORST_CASE]
+    return f"{INTERFERENCE_CAPTION}\n{footnote({name: worst_cases[name] for name in schemes or worst_cases})}"
 
 
 def _finding(finding: dict[str, Any]) -> Table:
@@ -71,13 +80,13 @@ def _catalogue(catalogue: dict[str, dict[str, Any]]) -> Table:
     for scheme, categories in catalogue.items():
         for index, (category, row) in enumerate(categories.items()):
             amounts = "-".join(f"{amount:g}" for amount in dict.fromkeys(row["amounts"]))
-            counts = str(row["terms"]), str(row["unused"]), amounts, figure(row["count"], 0), f"{row['share']:.0%}"
+            counts = str(row["terms"]), str(row["unused"]), amounts, figure(row["count"], 0), percent(row["share"])
             table.add_row(Text("" if index else scheme), Text(category), *counts)
     return table
 
 
 def _interference(situations: dict[str, dict[str, Payout]], schemes: list[str]) -> Table:
-    table = new_table("Interference", ["situation"], schemes, INTERFERENCE_CAPTION)
+    table = new_table("Interference", ["situation"], schemes, interference_caption(situations, schemes))
     for situation, outcomes in situations.items():
         table.add_row(situation, *(outcome_text(outcomes[scheme]) for scheme in schemes))
     return table

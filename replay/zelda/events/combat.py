@@ -1,7 +1,10 @@
 """What a step's two snapshots tell about the fight: who was hurt, by what, and who is close."""
 
+import hashlib
 import math
 from typing import Final
+
+import numpy as np
 
 from data.compiled import compiled
 from replay.zelda.actions import Kind
@@ -24,6 +27,10 @@ from replay.zelda.ram.state import (
 
 _FIRST: Final = at.FIRST_OBJECT_SLOT
 _END: Final = at.LAST_OBJECT_SLOT + 1
+
+# A number for each type of enemy in each condition: its hit points, or one of these. Eleven add up within 32 bits.
+_DYING, _APPEARING = 16, 17
+_PRESENCE: Final = np.frombuffer(hashlib.shake_128().digest(256 * 18 * 4), "<u4").reshape(256, 18).astype("i4") >> 5
 
 _BOMB_FUSE: Final = 0x12
 _BOMB_BLAST: Final = 0x13
@@ -57,12 +64,15 @@ def _count_tiles(bits: int) -> int:
 
 @compiled
 def _presence(ram: Ram, slot: int) -> int:
-    """Each stage of an enemy's life counts in bits of its own: appearing, alive, dying, and what it drops."""
+    """Scrambled, so that in a sum over the slots one enemy's wound cannot cancel another's recovery."""
     if not is_enemy(ram, slot):
-        return is_drop(ram, slot) << 20
+        return 1 if is_drop(ram, slot) else 0
+    condition = byte(ram, at.HIT_POINTS + slot) >> 4
     if is_dying(ram, slot):
-        return 1 << 16
-    return 1 << 12 if ram[at.UNPLACED + slot] else 1 + (byte(ram, at.HIT_POINTS + slot) >> 4)
+        condition = _DYING
+    elif ram[at.UNPLACED + slot]:
+        condition = _APPEARING
+    return _PRESENCE[byte(ram, at.TYPE + slot), condition]
 
 
 @compiled

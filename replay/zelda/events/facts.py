@@ -64,7 +64,7 @@ class Facts:
     kills: PerWeapon
     enemies_before: Integers  # those that are hidden or dying too
     enemies: Integers
-    population_before: Integers  # the room's enemies, their hit points and its drops, as one number to compare
+    population_before: Integers  # the room's enemies, each one's hit points, and its drops, hashed to compare
     population: Integers
     nearest_enemy: Reals  # pixels to the nearest active enemy, or inf
     nearest_ahead: Reals  # the same, within 45 degrees of Link's facing

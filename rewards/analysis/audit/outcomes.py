@@ -6,15 +6,17 @@ from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 
-from data.rows import Ending
-from rewards.analysis.audit.problem import TOLERANCE, Problem, blame
+from rewards.analysis.audit.problem import TOLERANCE, Gap, Problem, blame
 from rewards.analysis.audit.returns import DISCOUNTED, PLAIN, WHOLE, Follower, Group, Outcome
 from rewards.analysis.rescoring import Rescoring, SchemeTotals
 from rewards.analysis.survey import Batch
 from rewards.scoring.scheme import Scheme
 from rewards.scoring.scores import Reals
 
-_GIVING_UP = {Outcome.DIED: ("dying-beats-trying", "Dying"), Outcome.IDLED: ("idling-beats-trying", "Idling")}
+_GIVING_UP = {
+    Outcome.DIED: ("dying-beats-trying", "Dying", "two wins and a death"),
+    Outcome.IDLED: ("idling-beats-trying", "Idling", "two wins and an episode that ran out of steps standing still"),
+}
 _MOST_INVERTED = 0.1  # of the pairs of a loss and a win
 _FEWEST_WINS = 2
 
@@ -38,7 +40,7 @@ class Outcomes:
         self._scenarios: dict[str, dict[tuple[Outcome, int], Group]] = defaultdict(dict)  # by outcome and start
 
     def add(self, batch: Batch) -> None:
-        self._absorb(batch.trace.info.scenario_name, self._follower.follow(batch))
+        self._absorb(batch.scenario, self._follower.follow(batch))
 
     def merge(self, later: Self) -> None:
         for scenario, groups in later._scenarios.items():
@@ -60,43 +62,48 @@ class Outcomes:
             risks[scenario] = Risk(won, died, idled, indifference)
         return risks
 
-    def problems(self, rescoring: Rescoring, totals: SchemeTotals) -> Iterator[Problem]:
+    def verdicts(self, rescoring: Rescoring, totals: SchemeTotals) -> Iterator[Problem | Gap]:
+        if not len(rescoring.episodes):
+            yield from (Gap(kind, "finished episodes") for kind in self.KINDS)
         plain = totals.returns["plain"]
         for scenario, episodes in rescoring.scenarios.items():
             for outcome in _GIVING_UP:
                 yield from self._giving_up(scenario, outcome, totals.scheme)
-            lost = episodes & ~rescoring.won & (rescoring.episodes["ending"] != Ending.STOPPED.value)
+            lost = episodes & rescoring.lost
             yield from self._losing(scenario, np.sort(plain[episodes & rescoring.won]), plain[lost], totals.scheme)
 
-    def _giving_up(self, scenario: str, outcome: Outcome, scheme: Scheme) -> Iterator[Problem]:
-        groups = self._scenarios[scenario]
+    def _giving_up(self, scenario: str, outcome: Outcome, scheme: Scheme) -> Iterator[Problem | Gap]:
+        groups, (kind, verb, needs) = self._scenarios[scenario], _GIVING_UP[outcome]
         margins = {
             leg: groups[outcome, leg].means[WHOLE] - won.means[WHOLE] - won.deviation
-            for (kind, leg), won in sorted(groups.items())
-            if kind == Outcome.WON and leg >= 0 and won.episodes >= _FEWEST_WINS and (outcome, leg) in groups
+            for (ended, leg), won in sorted(groups.items())
+            if ended == Outcome.WON and leg >= 0 and won.episodes >= _FEWEST_WINS and (outcome, leg) in groups
         }
+        if not margins:
+            yield Gap(kind, f"{needs}, on the same leg", scenario)
         if max(margins.values(), default=0) <= TOLERANCE:
             return
         leg = max(margins, key=margins.__getitem__)
-        won, lost, (kind, verb) = groups[Outcome.WON, leg], groups[outcome, leg], _GIVING_UP[outcome]
+        won, lost = groups[Outcome.WON, leg], groups[outcome, leg]
         message = (
             f"{verb} on leg {leg} of {scenario} is worth {lost.means[WHOLE]:+z.3g} from that leg's start, "
-            f"discounted, and going on to win only {won.means[WHOLE]:+z.3g} "
+            f"discounted at γ = {scheme.gamma:.12g}, and going on to win only {won.means[WHOLE]:+z.3g} "
             f"(means of {lost.episodes:,} and {won.episodes:,} episodes)."
         )
         yield Problem(kind, blame(scheme, (lost.means - won.means)[:WHOLE]), message, [lost.example])
 
-    def _losing(self, scenario: str, wins: Reals, losses: Reals, scheme: Scheme) -> Iterator[Problem]:
+    def _losing(self, scenario: str, wins: Reals, losses: Reals, scheme: Scheme) -> Iterator[Problem | Gap]:
         if len(wins) < _FEWEST_WINS or not len(losses):
+            yield Gap("loss-outscores-win", "two wins and a loss", scenario)
             return
-        beaten = np.searchsorted(wins, losses - TOLERANCE) / len(wins)
-        if beaten.max() < 1 and beaten.mean() < _MOST_INVERTED:
+        beaten, pairs = np.searchsorted(wins, losses - TOLERANCE), len(wins) * len(losses)
+        if beaten.max() < len(wins) and beaten.sum() / pairs < _MOST_INVERTED:
             return
         groups = {kind: each for (kind, start), each in sorted(self._scenarios[scenario].items()) if start == PLAIN}
         won = groups.pop(Outcome.WON)
         lost = max(groups.values(), key=lambda group: group.best[WHOLE])
         message = (
-            f"In {scenario}, a loss outscores a win in {beaten.mean():.0%} of their pairs. "
+            f"In {scenario}, a loss outscores a win in {beaten.sum():,} of their {pairs:,} pairs. "
             f"The best loss returns {losses.max():+z,.2f}, and the mean win {wins.mean():+z,.2f}."
         )
         yield Problem("loss-outscores-win", blame(scheme, (lost.best - won.means)[:WHOLE]), message, [lost.example])

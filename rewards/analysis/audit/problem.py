@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rewards.analysis.rescoring import Rescoring, SchemeTotals
-from rewards.analysis.survey import Collector
+from rewards.analysis.survey import Batch, Collector
 from rewards.scoring.scheme import Scheme
 
 TOLERANCE = 1e-6
@@ -32,12 +32,27 @@ class Problem:
     examples: list[Example]
 
 
+@dataclass(frozen=True)
+class Gap:
+    """A check that had too little play to run."""
+
+    kind: str
+    needs: str
+    scenario: str | None = None  # for a check that runs on each scenario
+
+
 class Check(Collector, Protocol):
-    """It collects during the pass over the traces, and then says what is wrong."""
+    """It collects during the pass over the traces, and then says what is wrong and what it could not check."""
 
     KINDS: ClassVar[tuple[str, ...]]
 
-    def problems(self, rescoring: Rescoring, totals: SchemeTotals) -> Iterator[Problem]: ...
+    def verdicts(self, rescoring: Rescoring, totals: SchemeTotals) -> Iterator[Problem | Gap]: ...
+
+
+def example_at(batch: Batch, row: int, length: int = 1) -> Example:
+    """The steps that end with this row."""
+    step = int(batch.steps.step[row])
+    return Example(batch.trace.name, int(batch.steps.episode[row]), step - length + 1, step)
 
 
 def blame(scheme: Scheme, contributions: NDArray[Any]) -> list[str]:

@@ -5,18 +5,13 @@ from typing import ClassVar, Self
 
 import numpy as np
 
-from rewards.analysis.audit.problem import Example, Problem
+from rewards.analysis.audit.problem import Example, Gap, Problem, example_at
 from rewards.analysis.rescoring import Rescoring, SchemeTotals
 from rewards.analysis.shaping import telescoping_errors
 from rewards.analysis.survey import Batch
 
 _DROWNING_SHARE = 0.5
 _FEWEST_TO_DROWN = 3
-
-
-def _example(batch: Batch, row: int, length: int = 1) -> Example:
-    step = int(batch.steps.step[row])
-    return Example(batch.trace.name, int(batch.steps.episode[row]), step - length + 1, step)
 
 
 class Balance:
@@ -33,19 +28,22 @@ class Balance:
         for term in np.flatnonzero(np.diff(bounds)).tolist():
             entry = bounds[term] + sizes[bounds[term] : bounds[term + 1]].argmax()
             if sizes[entry] > self._largest.get(term, (0,))[0]:
-                self._largest[term] = sizes[entry], _example(batch, payments.row[entry])
+                self._largest[term] = sizes[entry], example_at(batch, payments.row[entry])
 
     def merge(self, later: Self) -> None:
         self._sizes = self._sizes + later._sizes
         for term, largest in later._largest.items():
             self._largest[term] = max(self._largest.get(term, largest), largest, key=lambda each: each[0])
 
-    def problems(self, rescoring: Rescoring, totals: SchemeTotals) -> Iterator[Problem]:
+    def verdicts(self, rescoring: Rescoring, totals: SchemeTotals) -> Iterator[Problem | Gap]:
         scheme = totals.scheme
         sizes = self._sizes * ~scheme.is_potential
-        if np.count_nonzero(sizes) >= _FEWEST_TO_DROWN and (share := sizes.max() / sizes.sum()) > _DROWNING_SHARE:
+        if np.count_nonzero(sizes) < _FEWEST_TO_DROWN:
+            if np.count_nonzero(~scheme.is_potential) >= _FEWEST_TO_DROWN:
+                yield Gap("drowns-the-rest", "play on which three terms fire")
+        elif (share := sizes.max() / sizes.sum()) > _DROWNING_SHARE:
             term = int(sizes.argmax())
-            message = f"{scheme.term_names[term]} is {share:.0%} of all reward by size, more than the rest together."
+            message = f"{scheme.term_names[term]} is {share:.1%} of all reward by size, more than the rest together."
             yield Problem("drowns-the-rest", [scheme.term_names[term]], message, [self._largest[term][1]])
         if silent := [name for name, fired in zip(scheme.term_names, totals.terms["fired"], strict=True) if not fired]:
             message = (
@@ -75,14 +73,16 @@ class Telescoping:
                     self._terms.add(term.name)
         self._count += len(rows)
         if errors.max() > self._worst[0]:
-            self._worst = errors.max(), [_example(batch, int(errors.argmax()), length=2)]
+            self._worst = errors.max(), [example_at(batch, int(errors.argmax()), length=2)]
 
     def merge(self, later: Self) -> None:
         self._count += later._count
         self._terms |= later._terms
         self._worst = max(self._worst, later._worst, key=lambda each: each[0])
 
-    def problems(self, rescoring: Rescoring, totals: SchemeTotals) -> Iterator[Problem]:
+    def verdicts(self, rescoring: Rescoring, totals: SchemeTotals) -> Iterator[Problem | Gap]:
+        if totals.scheme.is_potential.any() and rescoring.steps == len(rescoring.episodes):
+            yield Gap("unsound-shaping", "an episode of two steps")
         if self._count:
             message = (
                 f"On {self._count:,} steps Φ(s) is not the Φ(s′) of the step before, by up to "

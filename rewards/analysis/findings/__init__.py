@@ -47,12 +47,12 @@ def with_original(schemes: Sequence[Scheme]) -> tuple[list[Scheme], int]:
 def verdict(result: Result, repairable: bool = False) -> str:
     if result.holds is None:
         return "too little data"
-    return "holds" if result.holds else "repaired" if repairable else "does not hold"
+    return "holds" if result.holds else "repaired" if repairable and not result.lingers else "does not hold"
 
 
 def describe(result: Result, repairable: bool = False) -> dict[str, Any]:
     return {
-        **{key: value for key, value in asdict(result).items() if key != "holds"},
+        **{key: value for key, value in asdict(result).items() if key not in ("holds", "lingers")},
         "verdict": verdict(result, repairable),
     }
 

@@ -1,5 +1,7 @@
 """The claims about the scheme as a whole."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from rewards.analysis.findings.finding import FEWEST_STEPS, Evidence, Groups, Result, finding, listed, too_little
@@ -8,6 +10,7 @@ from rewards.analysis.shaping import telescoping_errors
 from rewards.analysis.survey import Batch
 
 _FEWEST_FOR_A_SHARE = 200
+_NOTABLE_SHARE = 0.005  # of all steps
 _DISTANCE_TERMS = ("reward-move-closer", "penalty-move-away", "shaping-potential")
 _PATCHES = (
     *("penalty-wall-collision", "penalty-move-lateral", "penalty-off-wavefront"),
@@ -21,15 +24,32 @@ def _overall(evidence: Evidence, figure: str, holds: bool, **values: object) -> 
     return Result(figure, steps, bool(holds) if steps >= _FEWEST_FOR_A_SHARE else None, values)
 
 
-@finding("There are 56 signals on an uneven scale, and some are never used")
+def _unused(evidence: Evidence) -> list[str]:
+    names, fired = evidence.totals.scheme.term_names, evidence.totals.terms["fired"]
+    return [name for name, count in zip(names, fired, strict=True) if not count]
+
+
+@finding("There are 56 signals: 37 rewards and 19 penalties", is_fault=False)
 def many_signals(evidence: Evidence) -> Result:
-    paid, fired = evidence.totals.scheme.paid, evidence.totals.terms["fired"]
-    sizes = [abs(each.amount) for each in paid] or [0.0]
+    paid = evidence.totals.scheme.paid
     rewards = sum(each.amount > 0 for each in paid)
-    unused = [each.term.name for each, count in zip(paid, fired, strict=True) if not count]
-    figure = f"{len(paid)} ({rewards} +, {len(paid) - rewards} -), of {min(sizes):g} to {max(sizes):g}"
-    holds = max(sizes) >= 10 * min(sizes) and bool(unused)
-    return _overall(evidence, f"{figure}; {len(unused)} never fire", holds, signals=len(paid), unused=unused)
+    penalties = len(paid) - rewards
+    figure = f"{len(paid)} ({rewards} +, {penalties} -)"
+    return _overall(evidence, figure, (rewards, penalties) == (37, 19), signals=len(paid), unused=_unused(evidence))
+
+
+@finding("The signals are on an uneven scale")
+def uneven_scale(evidence: Evidence) -> Result:
+    sizes = [abs(each.amount) for each in evidence.totals.scheme.paid if each.amount] or [0.0]
+    least, most = min(sizes), max(sizes)
+    return _overall(evidence, f"amounts of {least:g} to {most:g}", most >= 10 * least > 0, amounts=[least, most])
+
+
+@finding("Some signals are never used")
+def unused_signals(evidence: Evidence) -> Result:
+    unused = _unused(evidence)
+    figure = f"{len(unused)} of {len(evidence.totals.scheme.paid)} never fire"
+    return _overall(evidence, figure, bool(unused), unused=unused)
 
 
 def _round_trips(batch: Batch, groups: Groups) -> None:
@@ -79,7 +99,7 @@ def stripping(evidence: Evidence) -> Result:
     return Result(f"{share:.1%} of positive reward erased: {parts}", evidence.steps, True, {"erased": erased})
 
 
-@finding("The clamp loses information, mostly from piled-up penalties")
+@finding("The clamp loses information")
 def clamp(evidence: Evidence) -> Result:
     above, below = (evidence.totals.rules[RULES.index(side)] for side in ("clamp_above", "clamp_below"))
     share = float(above["steps"] + below["steps"]) / max(evidence.rescoring.steps, 1)
@@ -87,8 +107,28 @@ def clamp(evidence: Evidence) -> Result:
         f"{side['steps']:,} {name} by {abs(side['change']):,.1f}" for name, side in [("down", above), ("up", below)]
     )
     figure = f"{share:.2%} of steps clamped" + f": {listed(sides)}" * (share > 0)
-    holds = share >= 0.005 and below["steps"] > above["steps"]
-    return _overall(evidence, figure, holds, above=int(above["steps"]), below=int(below["steps"]))
+    return _overall(evidence, figure, share >= _NOTABLE_SHARE, above=int(above["steps"]), below=int(below["steps"]))
+
+
+def _pile_ups(batch: Batch, groups: Groups) -> None:
+    """Of the clamped steps, those that penalties took below the floor together, as none of them would have alone."""
+    scores, (rows, terms, _, values) = batch.scores, batch.scores.payments
+    change = scores.clamped - scores.unclamped
+    piled_up = change > 0
+    past_the_floor = (values < scores.clamped[rows]) & ~scores.scheme.is_potential[terms]
+    piled_up[rows[past_the_floor]] = False
+    groups.add("clamped", piled_up[np.abs(change) > 1e-12])
+
+
+@finding("The clamp mostly swallows piled-up penalties", _pile_ups)
+def clamp_pile_ups(evidence: Evidence) -> Result:
+    if not evidence.steps:
+        return _overall(evidence, "no step is clamped", False, piled_up=0)
+    if evidence.steps < FEWEST_STEPS:
+        return too_little("clamped steps", evidence.steps)
+    piled_up = round(evidence.steps * evidence.groups["clamped"].means[0])
+    figure = f"{piled_up:,} of {evidence.steps:,} clamped steps"
+    return Result(figure, evidence.steps, 2 * piled_up > evidence.steps, {"piled_up": piled_up})
 
 
 @finding("Six penalties only patch exploits")
@@ -96,8 +136,11 @@ def patches(evidence: Evidence) -> Result:
     scheme = evidence.totals.scheme
     penalties = evidence.totals.terms["raw"].clip(max=0) * ~scheme.is_potential
     share = float(penalties[np.isin(scheme.term_names, _PATCHES)].sum() / (penalties.sum() or 1))
-    figure = f"wall, lateral, off-wavefront, stuck-tile, no-enemies and miss are {share:z.0%} of all penalty"
-    return _overall(evidence, figure, share >= 0.25, share=round(share, 9))
+    paid = [name.removeprefix("penalty-") for name in _PATCHES if name in scheme.term_names]
+    figure = f"{len(paid)} of them, {share:z.1%} of all penalty: {', '.join(paid)}" if paid else "none of them is paid"
+    is_heavy = share >= 0.25
+    result = _overall(evidence, figure, is_heavy and len(paid) == len(_PATCHES), share=round(share, 9), paid=len(paid))
+    return replace(result, lingers=is_heavy)
 
 
 def _categories(batch: Batch, groups: Groups) -> None:
@@ -123,7 +166,8 @@ def one_scalar(evidence: Evidence) -> Result:
     shares = sorted(variances.items(), key=lambda each: -each[1])
     parts = listed((f"{name} {variance / (sum(variances.values()) or 1):.0%}" for name, variance in shares), 3)
     figure = f"categories in one value head pull opposite ways on {opposed:.2%} of steps; variance: {parts}"
-    return _overall(evidence, figure, opposed >= 0.005, opposed=opposed, variances=variances)
+    result = _overall(evidence, figure, opposed >= _NOTABLE_SHARE, opposed=opposed, variances=variances)
+    return replace(result, lingers=len(scheme.heads) == 1 and len(scheme.categories) > 1)
 
 
 def _spread(batch: Batch, groups: Groups) -> None:
@@ -132,12 +176,13 @@ def _spread(batch: Batch, groups: Groups) -> None:
 
 @finding("Rewards are not normalised", _spread)
 def unnormalised(evidence: Evidence) -> Result:
-    returns = evidence.totals.returns
+    scheme, returns = evidence.totals.scheme, evidence.totals.returns[evidence.rescoring.finished]
     if len(returns) < FEWEST_STEPS:
-        return too_little(f"{FEWEST_STEPS} episodes", evidence.steps)
+        return too_little(f"{FEWEST_STEPS} finished episodes", evidence.steps)
     mean, square = evidence.groups["reward"].means
     rewards = max(square - mean**2, 0) ** 0.5
     spread = round(float((returns["discounted"] + returns["discounted_shaping"]).std()), 9)
-    divided = evidence.totals.scheme.normalise
-    figure = f"deviation {rewards:.2f} a step, {spread:.2f} of discounted returns" + "; training rescales" * divided
-    return _overall(evidence, figure, not (divided or 0.5 <= spread <= 2), rewards=rewards, returns=spread)
+    figure = f"deviation {rewards:.2f} a step, {spread:.2f} of returns discounted at γ = {scheme.gamma:.12g}"
+    if scheme.normalise:
+        figure += "; training rescales"
+    return _overall(evidence, figure, not (scheme.normalise or 0.5 <= spread <= 2), rewards=rewards, returns=spread)

@@ -2,9 +2,11 @@
 
 import numpy as np
 
+from replay.transitions import Weapon
 from replay.zelda.ram.state import ITEMS
 from rewards.analysis.findings.finding import FEWEST_STEPS, Evidence, Groups, Result, finding, listed, too_little
 from rewards.analysis.survey import Batch
+from rewards.scoring.scheme import Scheme
 
 _BOMBS_IN_A_DROP = 4
 
@@ -14,25 +16,48 @@ def _add_pickups(batch: Batch, groups: Groups, rows: np.ndarray) -> None:
     for item in np.flatnonzero(gained.any(axis=0)):
         name, got = f"reward-gained-{ITEMS[item]}", rows[gained[:, item]]
         raw, kept = batch.paid(name)[got], batch.paid(name, raw=False)[got]
-        groups.add(ITEMS[item], raw, kept < raw)
+        groups.add(ITEMS[item], raw, (raw > 0) & (kept == 0), kept < raw)
 
 
 def _pickups(batch: Batch, groups: Groups) -> None:
     _add_pickups(batch, groups, np.flatnonzero(batch.steps.inventory_changed))
 
 
-@finding("All items are worth the same, and 13 of 23 never turn up by dungeon 1", _pickups)
+@finding("All items are worth the same, rupees aside", _pickups)
 def items_alike(evidence: Evidence) -> Result:
     items = {item: group for item, group in evidence.groups.items() if item != "rupees"}
     if len(items) < FEWEST_STEPS:
         return too_little(f"{FEWEST_STEPS} kinds of item", evidence.steps)
+    scheme = evidence.totals.scheme
+    worth = {item: group.means[0] for item, group in items.items()}
+    if scheme.settings.items == "potential":  # which pays no pickup
+        worth = {item: _amount(scheme, item) for item in items}
     tiers: dict[float, list[str]] = {}
-    for item, group in sorted(items.items(), key=lambda each: -each[1].means[0]):
-        tiers.setdefault(group.means[0], []).append(f"{item} ×{group.steps:,}")
-    unseen = [item for item in ITEMS if item not in evidence.groups]
-    figure = "; ".join([*(f"{paid:g}: {listed(names, 8)}" for paid, names in tiers.items()), f"{len(unseen)} unseen"])
-    values = {"paid": {item: group.means[0] for item, group in items.items()}, "unseen": unseen}
+    for item in sorted(items, key=lambda item: -worth[item]):
+        tiers.setdefault(worth[item], []).append(f"{item} ×{items[item].steps:,}")
+    figure = "; ".join(f"{paid:g}: {listed(names, 8)}" for paid, names in tiers.items())
+    values = {"paid": worth, "unseen": [item for item in ITEMS if item not in evidence.groups]}
     return Result(figure, evidence.steps, len(tiers) == 1, values)
+
+
+def _amount(scheme: Scheme, item: str) -> float:
+    return float(scheme.settings.terms.get(f"reward-gained-{item}", {}).get("amount", 0))
+
+
+def _early_pickups(batch: Batch, groups: Groups) -> None:
+    steps = batch.steps.take(np.flatnonzero(batch.steps.inventory_changed))
+    gained = (steps.change > 0)[(steps.level <= 1) & (steps.held_before("triforce") == 0)]
+    for item in np.flatnonzero(gained.any(axis=0)):
+        groups.add(ITEMS[item], np.ones(gained[:, item].sum()))
+
+
+@finding("13 of 23 items never turn up by dungeon 1", _early_pickups, is_fault=False)
+def items_unseen(evidence: Evidence) -> Result:
+    if evidence.group("triforce").steps < FEWEST_STEPS:
+        return too_little(f"{FEWEST_STEPS} episodes that finish dungeon 1", evidence.steps)
+    unseen = [item for item in ITEMS if item not in evidence.groups]
+    figure = f"{len(unseen)} of {len(ITEMS)} were never picked up by then"
+    return Result(figure, evidence.steps, len(unseen) == 13, {"unseen": unseen})
 
 
 def _changes(batch: Batch, item: str) -> tuple[np.ndarray, np.ndarray]:
@@ -65,7 +90,10 @@ def pickups_erased(evidence: Evidence) -> Result:
         return too_little("pickups with damage", evidence.steps)
     erased = {item: round(group.steps * group.means[1]) for item, group in evidence.groups.items() if group.means[1]}
     figure = listed(f"{item} ×{count:,}" for item, count in erased.items()) or "none"
-    return Result(f"erased: {figure}", evidence.steps, bool(erased), {"erased": erased})
+    is_cut = any(group.means[2] for group in evidence.groups.values())
+    if is_cut and not erased:
+        figure += ", but they are discounted"
+    return Result(f"erased: {figure}", evidence.steps, bool(erased), {"erased": erased}, lingers=is_cut)
 
 
 def _rupees(batch: Batch, groups: Groups) -> None:
@@ -78,6 +106,8 @@ def amounts_ignored(evidence: Evidence) -> Result:
     paid = {gain: group.means[0] for gain, group in evidence.well_seen().items()}
     if len(paid) < 2:
         return too_little("rupees in two amounts", evidence.steps)
+    if evidence.totals.scheme.settings.items == "potential" and _amount(evidence.totals.scheme, "rupees"):
+        return Result("each rupee adds to a potential", evidence.steps, False, {"paid": paid})
     figure = f"by rupees gained: {listed(f'{reward:+z.2f} for {gain}' for gain, reward in paid.items())}"
     return Result(figure, evidence.steps, len(set(paid.values())) == 1, {"paid": paid})
 
@@ -87,7 +117,7 @@ def _bombs(batch: Batch, groups: Groups) -> None:
     groups.add("pickup", batch.paid("reward-gained-bombs")[rows[change > 0]])
     groups.add("use", batch.paid("penalty-bomb-miss")[rows[change < 0]])
     rows = np.flatnonzero(batch.steps.hit)
-    groups.add("hit", batch.paid("reward-bomb-hit")[rows[batch.steps.take(rows).hits[:, -1] == 1]])
+    groups.add("hit", batch.paid("reward-bomb-hit")[rows[batch.steps.take(rows).hits[:, Weapon.BOMB.value] == 1]])
 
 
 @finding("The bomb ledger is inconsistent", _bombs)

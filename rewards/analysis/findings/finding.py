@@ -65,6 +65,7 @@ class Result:
     steps: int  # that it rests on
     holds: bool | None  # None for too little data
     values: dict[str, Any] = field(default_factory=dict)  # the figure's numbers
+    lingers: bool = False  # the claim fails as it is worded, but the fault is still there, so this is no repair
 
 
 Measure = Callable[[Batch, Groups], None]
@@ -93,6 +94,12 @@ def finding(claim: str, measure: Measure | None = None, *, is_fault: bool = True
         return judge
 
     return register
+
+
+def alike(values: Iterable[float], within: float) -> bool:
+    """Whether they differ by no more than that share of the smallest."""
+    least, *_, most = sorted(values)
+    return most - least <= within * min(abs(least), abs(most))
 
 
 def too_little(what: str, steps: int) -> Result:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from replay.zelda.ram.state import ITEMS
-from rewards.analysis.findings.finding import FEWEST_STEPS, Evidence, Groups, Result, finding, listed, too_little
+from rewards.analysis.findings.finding import FEWEST_STEPS, Evidence, Groups, Result, alike, finding, listed, too_little
 from rewards.analysis.survey import Batch
 
 _HIT_TERMS = ("reward-hit", "reward-beam-hit", "reward-bomb-hit")
@@ -27,9 +27,9 @@ def size_ignored(evidence: Evidence) -> Result:
         return too_little("blows of two sizes", evidence.steps)
     rates = {size: group.means[0] / (2 * size) for size, group in sizes.items()}
     parts = [f"{rates[size]:z.2f} at {size:g} ({group.steps / evidence.steps:.0%})" for size, group in sizes.items()]
-    smallest, *_, largest = (abs(group.means[0]) for group in sizes.values())
+    holds = alike((group.means[0] for group in sizes.values()), within=0.1)
     figure = f"per half heart, by hearts lost: {listed(parts, 5)}"
-    return Result(figure, evidence.steps, largest <= 1.1 * smallest, {"per_half_heart": rates})
+    return Result(figure, evidence.steps, holds, {"per_half_heart": rates})
 
 
 def _trades(batch: Batch, groups: Groups) -> None:
@@ -37,7 +37,8 @@ def _trades(batch: Batch, groups: Groups) -> None:
     hurt = batch.steps.take(rows)
     # 0 for plain damage, 1 where Link dealt no more hit points than he lost half hearts, and 2 where he dealt more.
     kind = hurt.hit * (1 + (hurt.hit_points.sum(axis=1) > 2 * hurt.damage))
-    groups.add(kind, batch.scores.clamped[rows], batch.paid(*_HIT_TERMS, raw=False)[rows])
+    reward, without_hits = batch.scores.clamped[rows], batch.reward_without(batch.paid(*_HIT_TERMS, raw=False))[rows]
+    groups.add(kind, reward, reward - without_hits)
 
 
 @finding("A trade looks like plain damage", _trades)
@@ -55,7 +56,7 @@ def trade_unseen(evidence: Evidence) -> Result:
 @finding("Stripping teaches cowardice")
 def cowardice(evidence: Evidence) -> Result:
     """Traces cannot tell. Where there are runs, their verdict takes this one's place."""
-    return too_little("runs with and without stripping, as in `triforce report study`", 0)
+    return too_little("runs that differ only in the damage rule, three seeds or more of each", 0)
 
 
 @finding("One hit cancels 15 steps of progress", _blows)
@@ -68,9 +69,8 @@ def hit_cancels_progress(evidence: Evidence) -> Result:
     if closer is None:
         return Result(f"a hit costs {-penalty:z.2f}; a step closer has no reward of its own", evidence.steps, False)
     steps = round(float(-penalty * closer["fired"] / closer["raw"]), 6)
-    return Result(
-        f"a hit costs {-penalty:z.2f}, or {steps:z.1f} steps", evidence.steps, steps >= 13.5, {"steps": steps}
-    )
+    figure = f"a hit costs {-penalty:z.2f}, or {steps:z.1f} steps"
+    return Result(figure, evidence.steps, abs(steps - 15) <= 1.5, {"steps": steps}, lingers=steps > 15)
 
 
 def _heals(batch: Batch, groups: Groups) -> None:
@@ -86,7 +86,9 @@ def need_ignored(evidence: Evidence) -> Result:
         return too_little("heals at low and at high health", evidence.steps)
     low, high = (evidence.groups[key].means[0] for key in ("low", "high"))
     figure = f"{low:+z.2f} at half health or less, {high:+z.2f} above"
-    return Result(figure, evidence.steps, low <= 1.05 * high, {"low": low, "high": high})
+    return Result(
+        figure, evidence.steps, alike((low, high), within=0.05), {"low": low, "high": high}, lingers=low < high
+    )
 
 
 def _guarded(batch: Batch, groups: Groups) -> None:
