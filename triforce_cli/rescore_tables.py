@@ -55,23 +55,25 @@ def _mean_and_spread(spread: Plain) -> str:
 
 
 def _returns(schemes: Plain) -> Table:
+    """γ is in the heading if the schemes share it, and else below each one's name."""
+    gammas = {f"γ {scheme['gamma']:.12g}" for scheme in schemes.values()}
+    discounted = f"discounted\n{min(gammas)}" if len(gammas) == 1 else "discounted"
     table = new_table(
         "Return per episode",
         ["scheme", ""],
-        ["episodes", "plain", "γ", "discounted", "shaping", "shaping\ndiscounted"],
+        ["episodes", "plain", discounted, "shaping", "shaping\ndiscounted"],
         "Mean ± deviation. Plain and discounted returns leave potential shaping out.",
     )
     for name, scheme in schemes.items():
+        labels = iter([name] if len(gammas) == 1 else [name, f"γ {scheme['gamma']:.12g}"])
         for group, returns in scheme["returns"].items():
             if returns["episodes"]:
                 shaping = [returns[kind]["mean"] or None for kind in ("shaping", "discounted_shaping")]
                 table.add_row(
-                    name if group == "all" else "",
+                    next(labels, ""),
                     _GROUPS[group],
                     f"{returns['episodes']:,}",
-                    _mean_and_spread(returns["plain"]),
-                    f"{scheme['gamma']:.12g}",
-                    _mean_and_spread(returns["discounted"]),
+                    *(_mean_and_spread(returns[kind]) for kind in ("plain", "discounted")),
                     *map(figure, shaping),
                 )
     return table

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from data.compiled import compiled
 from replay.transitions.batch import Transitions
+from replay.zelda.world.rooms import grid_point
 
 
 def situations(steps: Transitions, scenario: int) -> NDArray[np.int64]:
@@ -22,7 +23,8 @@ def _mix(digest: int, value: int) -> int:
 
 @compiled
 def _situation(digest: int, place: int, x: int, y: int, objective: int, health: float, population: int) -> int:
-    digest = _mix(_mix(0, digest), ((place << 5 | x >> 3) << 5 | y >> 3) << 4 | objective)
+    # The point that distances are read at, or a step could come closer and stay in its situation.
+    digest = _mix(_mix(0, digest), (place << 10 | grid_point(x, y)) << 4 | objective)
     return _mix(digest, population << 16 | round(32 * health))
 
 

@@ -168,11 +168,33 @@ def test_traces_are_found_in_runs_in_the_current_folder_and_among_the_samples(ro
     Path("run/settings.json").write_text("{}")
     pq.write_table(pa.table({"steps": [1]}), "run/metrics.parquet")
     assert [trace.name for trace in find_traces()] == ["traces/mine.parquet"]
-    assert [trace.name for trace in find_traces(["run", "run"])] == ["run/traces/early.parquet"] * 2
+    assert [trace.name for trace in find_traces(["run", "run"])] == ["run/traces/early.parquet"]
     Path("empty").mkdir()
     for source, message in ("empty", "no traces"), ("nowhere.parquet", "There is no nowhere"):
         with pytest.raises(InputError, match=message):
             find_traces([source])
+
+
+def test_a_file_counts_once_however_it_is_reached_but_its_copy_counts_too(rows, write_trace, tmp_path):
+    path = write_trace(rows, "traces/a.parquet")
+    (tmp_path / "link.parquet").symlink_to(path)
+    (tmp_path / "hard.parquet").hardlink_to(path)
+    (tmp_path / "copy.parquet").write_bytes(path.read_bytes())
+    found = find_traces([path.parent, tmp_path, path.parent / ".." / "traces" / "a.parquet"])
+    assert [trace.path.name for trace in found] == ["a.parquet", "copy.parquet"]
+
+
+@pytest.mark.parametrize("batch_rows", [500, 10_000])
+def test_a_win_without_its_last_row_is_cut_off_with_one_warning(sample_traces, write_trace, caplog, batch_rows):
+    won = next(trace for trace in sample_traces if trace.info.policy == "guide").episode(0)
+    assert read(write_trace(won, "whole.parquet")).ending[-1] == Ending.WIN and not caplog.text
+    path = write_trace(won)
+    pq.write_table(pq.read_table(path).slice(0, len(won.step) - 1), path)
+    trace = open_trace(path)
+    for _ in range(2):
+        assert concatenate_rows(list(trace.rows(batch_rows=batch_rows))).ending[-1] == Ending.STOPPED
+    (record,) = caplog.records
+    assert record.levelname == "WARNING" and f"episode 0 stops at step {won.step[-2]} with no ending" in record.message
 
 
 def as_other_programs_save_it(table):

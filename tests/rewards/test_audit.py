@@ -4,9 +4,12 @@ from collections import defaultdict
 import numpy as np
 import pytest
 
-from data.batches import take_rows
+from data.batches import concatenate_rows, slice_rows, take_rows
 from data.reader import find_traces, open_trace
+from data.rows import Ending
 from replay import read_transitions
+from replay.zelda.ram import addresses as at
+from replay.zelda.ram.state import Type
 from rewards import Scheme, load_scheme, term
 from rewards.analysis.audit import audit
 from rewards.analysis.audit.cycles import positive_cycles
@@ -85,6 +88,116 @@ def test_a_loop_that_no_episode_walked_is_found(problems, write_trace):
     scheme = {"reward-move-closer": 0.1, "penalty-move-away": -0.05}
     (loop,) = problems(scheme, "positive-loop", traces=find_traces([write_trace(halves)]))
     assert {example.episode for example in loop.examples} == {0, 1}
+
+
+def bonus(function, **marks):
+    return [term(name="bonus", amount=0.5, **marks)(function)]
+
+
+def first_on_tile(steps, times=1):
+    return steps.seen(steps.place, steps.x >> 3, steps.y >> 3) < times
+
+
+@pytest.fixture(scope="module")
+def laps():
+    return find_traces(f"samples/{name}.parquet" for name in ("doors", "pacing", "looping", "guide"))
+
+
+@pytest.mark.parametrize(
+    ("terms", "custom"),
+    [
+        ({"reward-new-room": 1}, []),
+        ({"reward-rare-tile": 0.05, "penalty-frame": -0.001}, []),
+        ({}, bonus(first_on_tile)),
+        ({}, bonus(lambda steps: first_on_tile(steps, times=3))),
+        ({}, bonus(first_on_tile, once=True)),
+        ({}, bonus(lambda steps: steps.on_route & ~steps.visited)),
+        ({}, bonus(lambda steps: steps.step < 100)),
+        ({"penalty-wrong-location": -10}, bonus(lambda steps: (steps.tile_visits == 1) * 0.1)),
+    ],
+    ids=["new room", "rare tile", "seen", "three visits", "once", "visited", "early steps", "tile_visits"],
+)
+def test_a_bonus_that_runs_out_is_no_loop(laps, terms, custom):
+    (result,) = audit(laps, Scheme("planted", {"terms": terms}, custom))
+    assert not {"positive-loop", "false-once"} & {problem.kind for problem in result.problems}
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda steps: ~steps.same_room & (steps.seen(steps.place) > 0),
+        lambda steps: ~steps.same_room & (steps.seen(steps.step) == 0),
+        lambda steps: steps.tile_visits == 1,
+    ],
+    ids=["for coming back", "by a key that never repeats", "by a count that a door clears"],
+)
+def test_a_term_that_remembers_but_pays_every_lap_is_a_loop(problems, laps, function):
+    (loop,) = problems({}, "positive-loop", bonus(function), laps)
+    assert (loop.terms, loop.examples[0].trace) == (["bonus"], "samples/doors.parquet")
+    assert problems({}, "positive-loop", bonus(function), laps, batch_rows=97) == [loop]
+
+
+def test_a_false_once_is_caught_and_hides_no_loop(problems, laps):
+    liar = bonus(lambda steps: ~steps.same_room, once=True)
+    (false,), (loop,) = (problems({}, kind, liar, laps) for kind in ("false-once", "positive-loop"))
+    assert false.terms == loop.terms == ["bonus"]
+    first, again = false.examples
+    assert first.episode == again.episode and first.last_step < again.last_step
+    assert problems({}, "false-once", liar, laps, batch_rows=97) == [false]
+
+
+def test_one_enemy_s_wound_does_not_cancel_another_s_recovery(problems, laps, write_trace):
+    rows = concatenate_rows([slice_rows(laps[0].episode(0), 0, 2)])
+    rows.ram[1], rows.objective[1], rows.ending[1] = rows.ram[0], rows.objective[0], Ending.STUCK
+    for slot, kind, hit_points in (1, Type.BLUE_LEEVER, [0x20, 0x10]), (2, Type.ZORA, [0x10, 0x20]):
+        rows.ram[:, at.TYPE + slot], rows.ram[:, at.HIT_POINTS + slot] = kind, hit_points
+        rows.ram[:, [at.UNPLACED + slot, at.PHASE + slot]] = 0
+    traces = find_traces([write_trace(rows)])
+    assert problems({"reward-hit": 1}, "never-fires", traces=traces) == []
+    assert problems({"reward-hit": 1}, "positive-loop", traces=traces) == []
+
+
+def test_a_few_pixels_that_come_closer_are_no_loop(problems, laps, write_trace):
+    rows = concatenate_rows([slice_rows(laps[0].episode(0), 0, 2)])
+    rows.ram[1], rows.objective[1], rows.ending[1] = rows.ram[0], rows.objective[0], Ending.STUCK
+    rows.ram[:, at.X], rows.action[1], rows.distance_on_old_map[1] = [0x7D, 0x78], 3, rows.distance[0] - 1
+    traces = find_traces([write_trace(rows)])
+    assert problems({"reward-move-closer": 1}, "never-fires", traces=traces) == []
+    assert problems({"reward-move-closer": 1}, "positive-loop", traces=traces) == []
+
+
+@pytest.mark.parametrize(
+    "function", [lambda steps: steps.ending == Ending.DEATH, lambda steps: steps.health == 0, lambda steps: steps.hurt]
+)
+def test_pay_for_dying_is_caught_without_wins_and_the_checks_that_need_them_are_named(function):
+    (result,) = audit(find_traces(["samples/reckless.parquet"]), Scheme("planted", {}, bonus(function)))
+    assert [(problem.kind, problem.terms) for problem in result.problems] == [("pays-for-losing", ["bonus"])]
+    assert result.unchecked == ["dying-beats-trying", "idling-beats-trying", "loss-outscores-win"]
+
+
+def test_the_samples_leave_nothing_unchecked_and_an_ordinary_last_step_is_no_pay_for_losing(sample_traces):
+    (result,) = audit(sample_traces, Scheme("planted", {"terms": {"reward-hit": 1, "reward-move-closer": 1}}))
+    assert "pays-for-losing" not in {problem.kind for problem in result.problems}
+    assert result.unchecked == []
+    assert ("loss-outscores-win", "dungeon2") in {(gap.kind, gap.scenario) for gap in result.gaps}
+
+
+def test_namesakes_share_neither_outcomes_nor_situations(problems, laps, write_trace):
+    _, pacing, _, guide = laps
+    other = {"scenario": guide.info.scenario | {"goal": {"item": "sword"}}}
+    early = concatenate_rows([slice_rows(guide.episode(number), 0, 30) for number in (0, 1)])
+    early.ending[early.step == 29] = Ending.WIN
+    steps = take_rows(pacing.episode(0), np.array([100, 101, 101, 102]))
+    steps = steps._replace(step=np.int32([0, 1, 0, 1]), ending=np.uint8([0, 7, 0, 7]))
+    scheme = {"reward-move-closer": 0.1, "penalty-move-away": -0.05}
+    for kind, ours, theirs in [
+        ("loss-outscores-win", guide.episode(2), early),
+        ("positive-loop", slice_rows(steps, 0, 2), slice_rows(steps, 2)),
+    ]:
+        ours = write_trace(ours, f"{kind}.parquet")
+        assert problems(scheme, kind, traces=find_traces([ours, write_trace(theirs, f"{kind}-same.parquet")]))
+        apart = write_trace(theirs, f"{kind}-other.parquet", **other)
+        assert not problems(scheme, kind, traces=find_traces([ours, apart]))
 
 
 def test_fear_of_danger_makes_idling_beat_trying(problems):

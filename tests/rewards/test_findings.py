@@ -5,7 +5,7 @@ from data.batches import take_rows
 from data.reader import SAMPLES, find_traces
 from data.rows import Ragged
 from rewards import load_scheme, load_schemes
-from rewards.analysis.findings.interference import interference
+from rewards.analysis.findings.interference import WORST_CASE, footnote, interference
 from training.report import make_report
 
 
@@ -23,7 +23,7 @@ def test_the_samples_give_every_finding_of_traces_its_data(found):
     lacking = {
         name for name, results in found.items() for each in results.values() if each["verdict"] == "too little data"
     }
-    assert (len(found), lacking) == (19, {"cowardice"})
+    assert (len(found), lacking) == (23, {"cowardice"})
 
 
 @pytest.mark.parametrize(
@@ -56,9 +56,39 @@ def test_verdicts_follow_the_scheme_and_not_its_name(sample_traces):
     assert (changed["pacing"]["pbrs"]["verdict"], changed["pacing"]["pbrs"]["values"]["net"]) == ("holds", 0)
 
 
+def test_a_claim_holds_only_with_its_own_numbers(found):
+    assert (
+        found["many-signals"]["flat"]["values"]["signals"],
+        len(found["items-unseen"]["flat"]["values"]["unseen"]),
+    ) == (53, 14)
+    for name, scheme in ("many-signals", "flat"), ("items-unseen", "flat"), ("patches", "pbrs"):
+        assert found[name][scheme]["verdict"] == "does not hold"
+    assert found["clamp-pile-ups"]["flat"]["verdict"] == "does not hold"  # a single penalty passes -1 on most
+    assert found["one-scalar"]["pbrs"]["verdict"] == "does not hold"  # it is still one scalar, so that is no repair
+
+
+CHANGES = [
+    ("many-signals", {"reward-win": 1, "reward-used-key": 1, "penalty-frame": -0.001}, "holds"),
+    ("hit-cancels-progress", {"reward-move-closer": 0.01}, "does not hold"),
+    ("need-ignored", {"reward-gained-health.urgency": -0.9}, "does not hold"),
+    ("trade-unseen", {"damage.rule": "keep", "penalty-lost-health": -5}, "holds"),
+    ("pickups-erased", {"damage.rule": "discount"}, "does not hold"),
+    ("clamp-pile-ups", {"penalty-stuck-tile": 0, "penalty-move-away": -0.9, "clamp": [-1, 9]}, "holds"),
+    ("items-alike", {"items": "potential", "reward-gained-keys": 0.5}, "repaired"),
+    ("amounts-ignored", {"items": "potential"}, "repaired"),
+]
+
+
+def test_each_verdict_is_of_what_its_claim_says(sample_traces):
+    schemes = [load_scheme("flat").with_overrides(changes, name) for name, changes, _ in CHANGES]
+    results = findings_of(sample_traces, schemes)
+    assert {name: results[name][name]["verdict"] for name, _, _ in CHANGES} == {name: each for name, _, each in CHANGES}
+
+
 def test_verdicts_follow_the_play():
     honest = findings_of(find_traces([SAMPLES / "guide.parquet"]), ["flat"])
-    assert honest["clamp"]["flat"]["verdict"] == "does not hold"
+    assert honest["clamp"]["flat"]["values"]["below"] == 0
+    assert honest["clamp-pile-ups"]["flat"]["verdict"] == "does not hold"
     assert honest["overrides-unpaid"]["flat"]["verdict"] == "too little data"
 
 
@@ -95,4 +125,12 @@ def test_batches_and_workers_change_no_finding(found, sample_traces):
     ],
 )
 def test_the_interference_table(situation, scheme, outcome):
-    assert interference([load_scheme(scheme)])[situation][scheme] == outcome
+    assert interference([load_scheme(scheme)])[situation][scheme][:3] == outcome
+
+
+@pytest.mark.parametrize(
+    ("schemes", "said"),
+    [(["flat", "sparse"], "as -1.5 (flat):"), (["scaled", "pbrs"], "as -1 (scaled, pbrs):"), (["sparse"], "No scheme")],
+)
+def test_the_footnote_is_of_the_schemes_shown(schemes, said):
+    assert said in footnote(interference(load_schemes(schemes))[WORST_CASE])

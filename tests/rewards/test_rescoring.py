@@ -2,6 +2,7 @@
 
 import sys
 import tracemalloc
+from pathlib import Path
 
 import numpy as np
 import pyarrow.compute as pc
@@ -119,7 +120,8 @@ def test_play_with_no_route_gets_every_term_that_needs_none(sample_rows, steps):
 def test_games_are_never_pooled_and_identical_files_both_count(sample_rows, write_trace):
     rows = take_rows(sample_rows, sample_rows.episode == 0)
     other, real = write_trace(rows, "a.parquet", game="practice"), write_trace(rows, "b.parquet", game="zelda")
-    twice, once = (summarise(result, SCHEMES) for result in rescore(find_traces([other, real, real]), SCHEMES))
+    copy = write_trace(rows, "c.parquet", game="zelda", rom_sha1="of another revision")
+    twice, once = (summarise(result, SCHEMES) for result in rescore(find_traces([other, real, copy]), SCHEMES))
     assert [(each["game"], each["episodes"]) for each in (twice, once)] == [("zelda", 2), ("practice", 1)]
     assert twice["schemes"]["flat"]["total"] == pytest.approx(2 * once["schemes"]["flat"]["total"])
 
@@ -128,6 +130,58 @@ def test_an_unfinished_episode_is_truncated_and_a_bare_start_is_no_episode(sampl
     rows = concatenate_rows([slice_rows(sample_rows, 0, 30), slice_rows(sample_rows, 0, 1)])
     (result,) = rescore(find_traces([write_trace(rows)]), SCHEMES)
     assert result.episodes[["steps", "ending"]].tolist() == [(29, Ending.STOPPED)]
+
+
+def with_endings(sample_rows, *endings):
+    rows = take_rows(sample_rows, sample_rows.episode < len(endings))
+    rows.ending[rows.ending > 0] = endings
+    return rows
+
+
+def test_an_episode_that_was_cut_off_is_neither_a_win_nor_a_loss(sample_rows, write_trace):
+    path = write_trace(with_endings(sample_rows, Ending.WIN, Ending.WIN, Ending.STOPPED))
+    (result,) = rescore(find_traces([path]), [scheme := load_scheme("sparse")])
+    summary = summarise(result, [scheme])
+    assert summary["scenarios"] == {"first-triforce": {"episodes": 3, "finished": 2, "wins": 2}}
+    groups = {group: each["episodes"] for group, each in summary["schemes"]["sparse"]["returns"].items()}
+    assert groups == {"all": 3, "wins": 2, "losses": 0, "stopped": 1}
+    assert agreement(result, result.schemes[0]) == (None, None)
+    assert score_episodes(path)["won"].to_pylist() == [True, True, None]
+
+
+def test_scenarios_are_pooled_by_what_they_are(sample_rows, sample_traces, write_trace):
+    rows, usual = take_rows(sample_rows, sample_rows.episode == 0), sample_traces[0].info.scenario
+    same = usual | {"version": 2, "name": "mine", "description": "A copy", "max_steps": 3000, "start": {}}
+    changes = [
+        {},
+        {"scenario": dict(reversed(same.items())), "scenario_name": "mine", "guidance": "rewards"},
+        {"scenario": usual | {"goal": {"item": "sword"}}},
+        {"guidance": "none"},
+    ]
+    paths = [write_trace(rows, f"{index}.parquet", **info) for index, info in enumerate(changes)]
+    labels = score_episodes(paths)["scenario"].to_pylist()
+    assert labels == ["first-triforce", "first-triforce", "first-triforce (2)", "first-triforce (3)"]
+
+
+def test_traces_without_metadata_keep_their_games_and_scenarios_apart(tmp_path):
+    practice = Path(__file__).parents[1] / "data" / "trace-v1.parquet"
+    for index, path in enumerate([SAMPLES / "swinging.parquet", SAMPLES / "dungeon2.parquet", practice]):
+        pq.write_table(pq.read_table(path).replace_schema_metadata(), tmp_path / f"{index}.parquet")
+    results = rescore(find_traces([tmp_path]), SCHEMES[:1])
+    assert [(each.game, len(each.episodes), len(each.scenarios)) for each in results] == [
+        ("unknown", 3, 2),
+        ("unknown (2)", 2, 1),
+    ]
+
+
+def test_with_no_route_progress_is_what_link_found(sample_rows, write_trace):
+    rows = with_endings(sample_rows, *[Ending.DEATH] * 4)
+    rows = rows._replace(leg=0 * rows.leg, found=rows.step.astype(np.int16))
+    path = write_trace(rows, guidance="none")
+    (result,) = rescore(find_traces([path]), [load_scheme("sparse", {"penalty-frame": -1})])
+    assert agreement(result, result.schemes[0]).progress < -0.5
+    table = score_episodes(path)
+    assert table["found"].to_pylist() == table["steps"].to_pylist()
 
 
 def test_agreement_is_counted_within_each_scenario(sample_traces):

@@ -4,6 +4,7 @@ import pty
 import subprocess
 import sys
 from contextlib import suppress
+from itertools import takewhile
 from pathlib import Path
 
 import numpy as np
@@ -19,6 +20,7 @@ from rewards.export.tables import score_steps
 from triforce_cli.inspector.episode import ScoredEpisode
 from triforce_cli.inspector.session import Session
 from triforce_cli.inspector.view import room_map, step_view
+from triforce_cli.pictures.overlay import Overlay
 
 TRACE = SAMPLES / "clumsy.parquet"
 RIGHT, DOWN = "\x1b[C", "\x1b[B"
@@ -70,6 +72,29 @@ def test_the_map_shows_link_beside_what_hurt_him(episode):
     row, column = divmod(scene.link, GRID_COLUMNS)
     assert lines[row][column] in "^v<>"
     assert {"E", "*"} & {mark for line in lines[max(row - 4, 0) : row + 5] for mark in line[max(column - 4, 0) :][:9]}
+
+
+def test_a_cave_has_no_stairs_but_its_mouth_does(episode):
+    inside = episode.find("room")[0]
+    assert "cave" in episode.facts(inside)["place"]
+    assert ["S" in room_map(read_scene(episode.rows, step)).plain for step in (0, inside)] == [True, False]
+
+
+@pytest.mark.parametrize("schemes", [1, 5])
+def test_the_video_panel_adds_up_to_its_total(episode, schemes):
+    overlay = Overlay("title", ["flat"] * schemes)
+    for step in range(episode.last_step):
+        overlay.pay([episode.receipts[0][step]] * schemes)
+    lines = ["".join(text for text, _ in line) for line in overlay.lines()]
+    total, *parts = (float(line.split()[-1]) for line in takewhile(bool, lines[2:]))
+    assert sum(parts) == pytest.approx(total, abs=0.005 * len(parts))
+    assert any("more)" in line for line in lines) == (schemes == 5)
+
+
+def test_with_no_route_the_list_shows_what_link_found(triforce, episode, write_trace):
+    rows = episode.rows._replace(leg=0 * episode.rows.leg, found=np.full_like(episode.rows.found, 77))
+    _, headings, _, line, *_ = triforce("inspect", write_trace(rows, guidance="none")).stdout.splitlines()
+    assert (headings.split()[3], line.split()[3]) == ("found", "77")
 
 
 def test_keys_jump_to_damage_terms_and_disagreements(episode, scored):

@@ -33,12 +33,12 @@ def test_games_are_never_pooled_and_a_tiny_trace_has_too_little_data(triforce, w
     assert {each["verdict"] for row in practice["findings"] for each in row["schemes"].values()} == {"too little data"}
 
 
-def test_the_study_needs_no_rom_and_judges_cowardice(triforce):
+def test_the_study_needs_no_rom_and_has_no_controls_for_cowardice(triforce):
     report = json.loads(triforce("report", "study", "--json").stdout)
     seeds = {variant["label"]: len(variant["runs"]) for variant in report["runs"][0]["variants"]}
     assert [seeds[name] for name in ("flat", "scaled", "pbrs", "hybrid", "sparse")] == [5] * 5
     (cowardice,) = (row for row in report["games"][0]["findings"] if row["name"] == "cowardice")
-    assert cowardice["schemes"]["runs"]["verdict"] in ("holds", "does not hold")
+    assert {result["verdict"] for result in cowardice["schemes"].values()} == {"too little data"}
 
 
 def test_a_browser_shows_the_page_with_names_as_text(triforce, tmp_path):
@@ -64,10 +64,16 @@ def test_a_browser_shows_the_page_with_names_as_text(triforce, tmp_path):
 
 
 def test_audit_exits_1_only_for_problems_that_are_not_ignored(triforce):
-    problems = json.loads(triforce("audit", "--scheme", "hybrid", "--json", code=1).stdout)["problems"]
+    result = json.loads(triforce("audit", "samples/zoras.parquet", "--scheme", "hybrid", "--json", code=1).stdout)
+    problems = result["problems"]
+    assert result["unchecked"] == ["dying-beats-trying", "idling-beats-trying", "loss-outscores-win"]
+    assert [gap["kind"] for gap in result["gaps"] if "two wins" in gap["needs"]] == result["unchecked"]
     assert {problem["kind"] for problem in problems} >= {"positive-loop", "never-fires"}
     ignored = [f"--ignore={problem['kind']}" for problem in problems]
-    assert "0 problems" in triforce("audit", "--scheme", "hybrid", *ignored).stdout
+    shown = triforce(
+        "audit", "samples/zoras.parquet", "--scheme", "hybrid", *ignored, "--ignore=dying-beats-trying"
+    ).stdout
+    assert all(part in shown for part in ("0 problems, 2 kinds unchecked", "needs two wins and a loss", "γ = 0.99"))
     assert "'never-fires'" in triforce("audit", "--scheme", "flat", "--ignore", "never-fire", code=2).stderr
 
 

@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import subprocess
 import sys
 
@@ -8,6 +9,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from data.batches import take_rows
+from data.rows import Ending
 
 NARROW = {"env": {**os.environ, "COLUMNS": "80"}}
 FIVE = [word for name in ("flat", "scaled", "pbrs", "hybrid", "sparse") for word in ("--scheme", name)]
@@ -62,11 +64,28 @@ def test_a_sweep_and_an_ablation_give_what_scoring_each_change_would(triforce, t
 
 def test_games_are_shown_apart_and_names_stay_text(triforce, rows, write_trace, tmp_path):
     write_trace(rows, "a.parquet", game="[red]practice", scenario_name="[/b]")
-    write_trace(rows, "b.parquet", game="[red]practice")
+    write_trace(rows, "b.parquet", game="[red]practice", scenario={"goal": {"legs": 1}})
     write_trace(rows, "c.parquet")
     (tmp_path / "[bold]x.toml").write_text('extends = "flat"')
     shown = triforce("rescore", ".", "--scheme", "[bold]x.toml", **NARROW).stdout
     assert all(text in shown for text in ("[red]practice: ", "zelda: ", "[/b]", "[bold]x"))
+
+
+def test_a_table_of_steps_among_the_traces_is_passed_over(triforce, rows, write_trace):
+    write_trace(rows, "traces/a.parquet")
+    first = triforce("rescore", "--json", "--per-step", "traces/steps.parquet").stdout
+    assert triforce("rescore", "--json", "--per-step", "traces/steps.parquet", "--force").stdout == first
+    assert "table of scored steps" in triforce("rescore", "traces/steps.parquet", code=2).stderr
+
+
+def test_the_tables_show_each_gamma_and_count_wins_among_finished_episodes(triforce, rows, write_trace, tmp_path):
+    ending = rows.ending.copy()
+    ending[ending > 0] = Ending.WIN, Ending.DEATH, Ending.STOPPED
+    write_trace(rows._replace(ending=ending), "traces/a.parquet")
+    (tmp_path / "short.toml").write_text('extends = "flat"\ngamma = 0.5')
+    shown = triforce("rescore", "--scheme", "flat", "--scheme", "short.toml", **NARROW).stdout
+    assert "3 episodes, 1 cut off, won 1 of 2 (50%)" in shown
+    assert re.search(r"flat +all +3 .*\nγ 0.99 +wins +1 .*\n +losses +1 .*\n +cut off +1 .*\nshort .*\nγ 0.5 ", shown)
 
 
 def test_an_empty_trace_scores_nothing(triforce, rows, write_trace):

@@ -122,13 +122,9 @@ def _pile_ups(batch: Batch, groups: Groups) -> None:
 
 @finding("The clamp mostly swallows piled-up penalties", _pile_ups)
 def clamp_pile_ups(evidence: Evidence) -> Result:
-    if not evidence.steps:
-        return _overall(evidence, "no step is clamped", False, piled_up=0)
-    if evidence.steps < FEWEST_STEPS:
-        return too_little("clamped steps", evidence.steps)
-    piled_up = round(evidence.steps * evidence.groups["clamped"].means[0])
-    figure = f"{piled_up:,} of {evidence.steps:,} clamped steps"
-    return Result(figure, evidence.steps, 2 * piled_up > evidence.steps, {"piled_up": piled_up})
+    piled_up = round(sum(group.steps * group.means[0] for group in evidence.groups.values()))
+    holds = piled_up >= FEWEST_STEPS and 2 * piled_up > evidence.steps
+    return _overall(evidence, f"{piled_up:,} of {evidence.steps:,} clamped steps", holds, piled_up=piled_up)
 
 
 @finding("Six penalties only patch exploits")
