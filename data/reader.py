@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 from itertools import groupby, pairwise
 from pathlib import Path
@@ -37,6 +37,7 @@ BATCH_ROWS = 24_576
 MOST_WHOLE_STEPS = 1_000_000  # of an episode that is held in memory, at about 5 KB each
 # Scoring reads neither, and skipping them saves a third of the time.
 REPLAY_COLUMNS = ("walk", "origin")
+_MOST_WARNINGS = 3
 _STEP_TABLE_COLUMNS = {"trace", "scheme", "reward"}
 
 Columns = dict[str, Any]
@@ -77,9 +78,10 @@ class Trace:
     info: TraceInfo
     groups: tuple[RowGroup, ...]
     lacks: tuple[str, ...] = ()  # the columns that were added after it was recorded
-    _warned_of: set[int] = field(default_factory=set, repr=False)  # episodes, so that a second pass is quiet
+    # The traces, of those opened with it, that have been found to stop with no ending.
+    unfinished: set[Path] = field(default_factory=set, repr=False)
 
-    @property
+    @cached_property
     def name(self) -> str:
         """What to call it in results."""
         return f"samples/{self.path.name}" if self.path.parent == SAMPLES else str(self.path)
@@ -104,16 +106,18 @@ class Trace:
         last_episode, last_step = 0, -1
         for start, values in batches:
             episode, step = values["episode"], values["step"]
-            earlier_episode, earlier_step = np.append(last_episode, episode[:-1]), np.append(last_step, step[:-1])
-            due = np.where(episode == earlier_episode, earlier_step + 1, 0)
+            due = np.empty_like(step)
+            due[0] = last_step + 1 if episode[0] == last_episode else 0
+            due[1:] = (step[:-1] + 1) * (episode[1:] == episode[:-1])
             if (misplaced := (step != due) & (step != 0)).any():
                 row = misplaced.argmax()
                 raise InputError(
                     f"{self.path}: episode {episode[row]} has step {step[row]} where step {due[row]} should be, so "
                     "rows are missing or out of order. Keep whole episodes, sorted by episode and step."
                 )
-            numbers.append(episode[step == 0])
-            starts.append(start + np.flatnonzero(step == 0))
+            (firsts,) = (step == 0).nonzero()
+            numbers.append(episode[firsts])
+            starts.append(start + firsts)
             last_episode, last_step = episode[-1], step[-1]
         return Episodes(np.concatenate(numbers), np.append(np.concatenate(starts), self.row_count))
 
@@ -194,13 +198,17 @@ class Trace:
             raise error(disagrees.argmax(), "has an `ending` that disagrees with `terminated`")
 
     def _warn_unfinished(self, episode: int, step: int) -> None:
-        if episode not in self._warned_of:
-            self._warned_of.add(episode)
+        if self.path in self.unfinished:
+            return
+        self.unfinished.add(self.path)
+        if len(self.unfinished) <= _MOST_WARNINGS:
             cause = "its recording was interrupted" + ("" if self.path.is_dir() else ", or its last rows are missing")
             log.warning(
                 f"{self.name}: episode {episode} stops at step {step} with no ending: {cause}. "
                 "It counts as cut off, and as neither a win nor a loss."
             )
+        elif len(self.unfinished) == _MOST_WARNINGS + 1:
+            log.warning("More traces stop with no ending. `triforce inspect` lists those episodes as stopped.")
 
     def _batches(self, start: int, stop: int, columns: list[str], size: int) -> Iterator[tuple[int, Columns]]:
         """Each batch's columns as `Rows` holds them, with the number of its first row."""
@@ -264,9 +272,10 @@ def _open_each(paths: Iterable[Path]) -> list[Trace]:
         status = path.stat()
         distinct.setdefault((status.st_dev, status.st_ino) if status.st_ino else path.resolve(), path)
     traces = []
+    unfinished: set[Path] = set()
     for path in distinct.values():
         with suppress(_StepTableError):
-            traces.append(open_trace(path))
+            traces.append(replace(open_trace(path), unfinished=unfinished))
     return traces
 
 

@@ -27,11 +27,15 @@ AnyTally = TypeVar("AnyTally", bound=Tally)
 
 
 def read_transitions(
-    trace: Trace, start: int = 0, stop: int | None = None, *, batch_rows: int = BATCH_ROWS
+    trace: Trace, start: int = 0, stop: int | None = None, *, batch_rows: int = BATCH_ROWS, with_frames: bool = True
 ) -> Iterator[Transitions]:
-    """A trace's steps in batches, in order. `start` is the first row of an episode."""
+    """A trace's steps in batches, in order. `start` is the first row of an episode.
+
+    Without frames, reading is a little faster, and `steps.frames` is 0.
+    """
+    skip = trace.unscored_columns if with_frames else (*trace.unscored_columns, "buttons")
     tracker = Tracker()
-    for rows in trace.rows(start, stop, skip=trace.unscored_columns, batch_rows=batch_rows):
+    for rows in trace.rows(start, stop, skip=skip, batch_rows=batch_rows):
         if steps := tracker.advance(rows):
             yield steps
 
@@ -42,6 +46,7 @@ def scan(
     *,
     workers: int | None = None,
     batch_rows: int = BATCH_ROWS,
+    with_frames: bool = True,
 ) -> Iterator[AnyTally]:
     """Cut the traces into spans of whole episodes, fill a tally from `begin` for each, and yield those in order.
 
@@ -53,7 +58,7 @@ def scan(
 
     def fill(trace: Trace, start: int, stop: int) -> AnyTally:
         tally = begin(trace)
-        for steps in read_transitions(trace, start, stop, batch_rows=batch_rows):
+        for steps in read_transitions(trace, start, stop, batch_rows=batch_rows, with_frames=with_frames):
             if abandoned.is_set():
                 break
             tally.add(steps)

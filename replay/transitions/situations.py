@@ -23,8 +23,9 @@ def _mix(digest: int, value: int) -> int:
 
 @compiled
 def _situation(digest: int, place: int, x: int, y: int, objective: int, health: float, population: int) -> int:
-    # The point that distances are read at, or a step could come closer and stay in its situation.
-    digest = _mix(_mix(0, digest), (place << 10 | grid_point(x, y)) << 4 | objective)
+    # Terms read Link's tile, and distances the nearest grid point. A step that changes either is no loop by itself.
+    where = ((place << 5 | x >> 3) << 5 | y >> 3) << 10 | grid_point(x, y)
+    digest = _mix(_mix(0, digest), where << 4 | objective)
     return _mix(digest, population << 16 | round(32 * health))
 
 

@@ -12,6 +12,7 @@ from data.reader import BATCH_ROWS, Trace
 from data.rows import Ending
 from replay.transitions import Transitions, scan
 from rewards.analysis.pools import Pool, by_game
+from rewards.analysis.probing import facts_read
 from rewards.scoring.scheme import Scheme, SharedWork
 from rewards.scoring.scores import Reals, Scores
 
@@ -93,14 +94,26 @@ def rescore(
 
     `watcher` sees each batch under each scheme, in order if there is one worker.
     """
-    results = []
+    results, with_frames = [], _may_read_frames(schemes)
     for pool in by_game(traces):
         whole = Totals(schemes, pool.traces[0])
-        spans = scan(pool.traces, lambda each: Totals(schemes, each, watcher), workers=workers, batch_rows=batch_rows)
+        spans = scan(
+            pool.traces,
+            lambda each: Totals(schemes, each, watcher),
+            workers=workers,
+            batch_rows=batch_rows,
+            with_frames=with_frames,
+        )
         for span in spans:
             whole.merge(span)
         results.append(whole.finish(pool))
     return results
+
+
+def _may_read_frames(schemes: Sequence[Scheme]) -> bool:
+    """A user's term, or one that calls `seen`, may read more than probing shows."""
+    terms = {(each.term, repr(each.parameters)): each for scheme in schemes for each in scheme.paid}.values()
+    return any(each.term.source_hash or each.bound.remembers or "frames" in facts_read(each) for each in terms)
 
 
 class Totals:

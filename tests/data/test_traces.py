@@ -197,6 +197,12 @@ def test_a_win_without_its_last_row_is_cut_off_with_one_warning(sample_traces, w
     assert record.levelname == "WARNING" and f"episode 0 stops at step {won.step[-2]} with no ending" in record.message
 
 
+def test_many_unfinished_traces_give_few_warnings(rows, write_trace, caplog):
+    for trace in find_traces([write_trace(slice_rows(rows, 0, 5), f"{number}.parquet") for number in range(6)]):
+        list(trace.rows())
+    assert len(caplog.records) == 4 and "More traces" in caplog.records[-1].message
+
+
 def as_other_programs_save_it(table):
     types = {"ram": pa.large_binary(), "walk": pa.binary(), "buttons": pa.binary_view(), "step": pa.int64()}
     for name, kind in types.items():

@@ -14,11 +14,12 @@ from data.reader import SAMPLES, find_traces
 from data.rows import WRITE, Ending
 from replay import Tracker
 from replay.zelda.ram import addresses as at
-from rewards import load_scheme, load_schemes, score_episodes, score_steps
+from rewards import Scheme, load_scheme, load_schemes, score_episodes, score_steps
 from rewards.analysis.agreement import agreement, rank_agreement
 from rewards.analysis.rescoring import rescore
 from rewards.analysis.summary import summarise
 from rewards.schemes import BUILT_IN_SCHEMES
+from rewards.terms.catalogue import BUILT_IN
 
 SCHEMES = load_schemes(BUILT_IN_SCHEMES)
 INVENTORY = load_scheme("pbrs", {"items": "potential", "gamma": 0.9})
@@ -182,6 +183,13 @@ def test_with_no_route_progress_is_what_link_found(sample_rows, write_trace):
     assert agreement(result, result.schemes[0]).progress < -0.5
     table = score_episodes(path)
     assert table["found"].to_pylist() == table["steps"].to_pylist()
+
+
+@pytest.mark.parametrize("name", BUILT_IN)
+def test_rescoring_reads_all_that_a_built_in_term_needs(name, sample_traces):
+    scheme, trace = Scheme("one", {"terms": {name: 1}}), min(sample_traces, key=lambda trace: trace.row_count)
+    (result,) = rescore([trace], [scheme])
+    assert result.schemes[0].total == pytest.approx(scheme.score(Tracker().advance(trace.episode(0))).total.sum())
 
 
 def test_agreement_is_counted_within_each_scenario(sample_traces):

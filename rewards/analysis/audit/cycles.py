@@ -10,6 +10,24 @@ from rewards.analysis.audit.problem import TOLERANCE
 from rewards.scoring.scores import Indices, Reals
 
 
+@compiled
+def number_nodes(hashes: NDArray[np.int64]) -> tuple[Indices, int]:
+    """A number from 0 for each distinct hash, in the order first seen, and how many there are. Sorting is slower."""
+    size = 2
+    while size < 2 * len(hashes):
+        size *= 2
+    first_at, numbers, nodes = np.full(size, -1, np.int32), np.empty(len(hashes), np.intp), 0
+    for index in range(len(hashes)):
+        slot = hashes[index] & (size - 1)
+        while first_at[slot] >= 0 and hashes[first_at[slot]] != hashes[index]:
+            slot = (slot + 1) & (size - 1)
+        if first_at[slot] < 0:
+            first_at[slot], numbers[index] = index, nodes
+            nodes += 1
+        numbers[index] = numbers[first_at[slot]]
+    return numbers, nodes
+
+
 def on_some_cycle(sources: Indices, targets: Indices, nodes: int) -> NDArray[np.bool_]:
     graph = coo_array((np.ones(len(sources), np.bool_), (sources, targets)), (nodes, nodes))
     component = connected_components(graph, connection="strong")[1]

@@ -3,19 +3,16 @@
 A situation does not hold that past, so only laps that one episode really walked tell a first-visit bonus from a loop.
 """
 
-from contextlib import suppress
 from functools import lru_cache
 from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from data.rows import RAM_SIZE
-from replay.transitions import Transitions
-from replay.zelda.events.facts import FACTS
 from rewards.analysis.audit.problem import TOLERANCE, Example, example_at
+from rewards.analysis.probing import facts_read
 from rewards.analysis.survey import Batch
-from rewards.scoring.scheme import Paid, Scheme
+from rewards.scoring.scheme import Scheme
 from rewards.scoring.scores import Reals
 
 # These can differ from lap to lap in one situation. So can `visited`, but no loop is sought through a first visit.
@@ -25,19 +22,10 @@ _FACTS_OF_THE_PAST = {"step", "tile_visits", "collected", "covered", "covered_be
 @lru_cache(16)
 def terms_with_a_past(scheme: Scheme) -> NDArray[np.bool_]:
     """Which paid terms are marked `once`, call `seen`, or read a fact that changes from lap to lap."""
-    flags = [each.term.paid_once or each.bound.remembers or _reads_the_past(each) for each in scheme.paid]
-    return np.array(flags, np.bool_) & ~scheme.is_potential
-
-
-def _reads_the_past(paid: Paid) -> bool:
-    """Transitions keep each fact that was asked of them, so blank ones show what a term reads."""
-    ram = np.zeros((2, RAM_SIZE), np.uint8)
-    blank = Transitions(np.zeros(len(ram), FACTS), lambda *where: ram[where], lambda *where: ram[where])
-    with suppress(Exception), np.errstate(all="ignore"):  # a mistake will show on real steps
-        if paid.term.when:
-            paid.term.when(blank)
-        paid.term.function(blank, **paid.parameters)
-    return not _FACTS_OF_THE_PAST.isdisjoint(vars(blank))
+    flags = [
+        each.term.paid_once or each.bound.remembers or facts_read(each) & _FACTS_OF_THE_PAST for each in scheme.paid
+    ]
+    return np.array([*map(bool, flags)], np.bool_) & ~scheme.is_potential
 
 
 class Streak(NamedTuple):

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from replay.transitions.situations import situations
-from rewards.analysis.audit.cycles import on_some_cycle, positive_cycles
+from rewards.analysis.audit.cycles import number_nodes, on_some_cycle, positive_cycles
 from rewards.analysis.audit.edges import EDGE, NO_TERM, Edges, EdgeTable
 from rewards.analysis.audit.laps import Laps, terms_with_a_past
 from rewards.analysis.audit.problem import Example, Gap, Problem, blame
@@ -128,5 +128,6 @@ class Loops:
 
 
 def _graph(edges: Edges) -> tuple[NDArray[np.intp], NDArray[np.intp], int]:
-    nodes, numbers = np.unique(np.concatenate([edges["source"], edges["target"]]), return_inverse=True)
-    return numbers[: len(edges)], numbers[len(edges) :], len(nodes)
+    # Consecutive steps share a situation, so side by side they are numbered from the cache.
+    numbers, nodes = number_nodes(np.column_stack([edges["source"], edges["target"]]).ravel())
+    return numbers[::2].copy(), numbers[1::2].copy(), nodes

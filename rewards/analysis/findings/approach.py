@@ -8,6 +8,7 @@ from rewards.analysis.findings.finding import FEWEST_STEPS, Evidence, Groups, Re
 from rewards.analysis.rescoring import RULES
 from rewards.analysis.shaping import telescoping_errors
 from rewards.analysis.survey import Batch
+from rewards.scoring.scores import Indices
 
 _FEWEST_FOR_A_SHARE = 200
 _NOTABLE_SHARE = 0.005  # of all steps
@@ -52,17 +53,21 @@ def unused_signals(evidence: Evidence) -> Result:
     return _overall(evidence, figure, bool(unused), unused=unused)
 
 
-def _round_trips(batch: Batch, groups: Groups) -> None:
-    """A step closer and straight back, or the reverse, while the objective stays where it is."""
+def _steps_back(batch: Batch) -> Indices:
+    """The second of a step closer and straight back, or the reverse, while the objective stays where it is."""
     steps = batch.steps
     change = steps.distance - steps.distance_before
     walked = steps.is_move & steps.same_room & ~steps.hurt & (steps.distance == steps.held_distance)
     change = change * (walked & steps.has_distances & (steps.distance_before >= 0))
-    origin, paid = steps.x_before << 8 | steps.y_before, batch.paid(*_DISTANCE_TERMS)
+    origin = steps.x_before << 8 | steps.y_before
     rows = np.flatnonzero((change != 0) & (steps.step > 1) & (steps.ending == 0))
     back = batch.previous("origin", origin, rows) == (steps.x[rows] << 8 | steps.y[rows])
-    back &= batch.previous("change", change, rows) == -change[rows]
-    groups.add("trip", (batch.previous("distance pay", paid, rows) + paid[rows])[back])
+    return rows[back & (batch.previous("change", change, rows) == -change[rows])]
+
+
+def _round_trips(batch: Batch, groups: Groups) -> None:
+    rows, paid = batch.for_all_schemes(_steps_back), batch.paid(*_DISTANCE_TERMS)
+    groups.add("trip", batch.previous("distance pay", paid, rows) + paid[rows])
     if batch.scores.scheme.is_potential.any():
         groups.add("error", np.abs(telescoping_errors(batch)))
 
@@ -114,6 +119,8 @@ def _pile_ups(batch: Batch, groups: Groups) -> None:
     """Of the clamped steps, those that penalties took below the floor together, as none of them would have alone."""
     scores, (rows, terms, _, values) = batch.scores, batch.scores.payments
     change = scores.clamped - scores.unclamped
+    if not change.any():
+        return
     piled_up = change > 0
     past_the_floor = (values < scores.clamped[rows]) & ~scores.scheme.is_potential[terms]
     piled_up[rows[past_the_floor]] = False
@@ -148,7 +155,7 @@ def _categories(batch: Batch, groups: Groups) -> None:
     for index, (category, values) in enumerate(zip(scheme.categories, sums, strict=True)):
         up[head_of[index]] |= values > 1e-9
         down[head_of[index]] |= values < -1e-9
-        groups.add(f"of {category}", values, values * values)
+        groups.add_sums(f"of {category}", len(values), values.sum(), np.einsum("i,i", values, values))
     groups.add("opposed", (up & down).any(axis=0))
 
 

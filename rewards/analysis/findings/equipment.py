@@ -14,8 +14,7 @@ _BOMBS_IN_A_DROP = 4
 def _add_pickups(batch: Batch, groups: Groups, rows: np.ndarray) -> None:
     gained = batch.steps.take(rows).change > 0
     for item in np.flatnonzero(gained.any(axis=0)):
-        name, got = f"reward-gained-{ITEMS[item]}", rows[gained[:, item]]
-        raw, kept = batch.paid(name)[got], batch.paid(name, raw=False)[got]
+        raw, kept = batch.paid_on(rows[gained[:, item]], f"reward-gained-{ITEMS[item]}")
         groups.add(ITEMS[item], raw, (raw > 0) & (kept == 0), kept < raw)
 
 
@@ -48,7 +47,7 @@ def _early_pickups(batch: Batch, groups: Groups) -> None:
     steps = batch.steps.take(np.flatnonzero(batch.steps.inventory_changed))
     gained = (steps.change > 0)[(steps.level <= 1) & (steps.held_before("triforce") == 0)]
     for item in np.flatnonzero(gained.any(axis=0)):
-        groups.add(ITEMS[item], np.ones(gained[:, item].sum()))
+        groups.add_sums(ITEMS[item], int(gained[:, item].sum()))
 
 
 @finding("13 of 23 items never turn up by dungeon 1", _early_pickups, is_fault=False)

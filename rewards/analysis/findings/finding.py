@@ -28,10 +28,14 @@ class Groups:
         if not len(values[0]):
             return
         if not isinstance(key, np.ndarray):
-            self._sums[key] = self._sums.get(key, 0) + np.array([len(values[0]), *(each.sum() for each in values)])
+            self.add_sums(key, len(values[0]), *(each.sum() for each in values))
             return
-        for each in np.unique(key).tolist():
-            self.add(each, *(column[key == each] for column in values))
+        for each in set(key.tolist()):
+            chosen = key == each
+            self.add(each, *(column[chosen] for column in values))
+
+    def add_sums(self, key: Any, steps: int, *sums: float) -> None:
+        self._sums[key] = self._sums.get(key, 0) + np.array([steps, *sums])
 
     def merge(self, later: Self) -> None:
         for key, sums in later._sums.items():
