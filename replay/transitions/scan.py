@@ -8,7 +8,7 @@ from typing import Protocol, TypeVar
 
 import numpy as np
 
-from data.reader import BATCH_ROWS, REPLAY_COLUMNS, Trace
+from data.reader import BATCH_ROWS, Trace
 from replay.cores import available_cores
 from replay.transitions.batch import Transitions
 from replay.transitions.tracker import Tracker
@@ -27,11 +27,15 @@ AnyTally = TypeVar("AnyTally", bound=Tally)
 
 
 def read_transitions(
-    trace: Trace, start: int = 0, stop: int | None = None, *, batch_rows: int = BATCH_ROWS
+    trace: Trace, start: int = 0, stop: int | None = None, *, batch_rows: int = BATCH_ROWS, with_frames: bool = True
 ) -> Iterator[Transitions]:
-    """A trace's steps in batches, in order. `start` is the first row of an episode."""
+    """A trace's steps in batches, in order. `start` is the first row of an episode.
+
+    Without frames, reading is a little faster, and `steps.frames` is 0.
+    """
+    skip = trace.unscored_columns if with_frames else (*trace.unscored_columns, "buttons")
     tracker = Tracker()
-    for rows in trace.rows(start, stop, skip=REPLAY_COLUMNS, batch_rows=batch_rows):
+    for rows in trace.rows(start, stop, skip=skip, batch_rows=batch_rows):
         if steps := tracker.advance(rows):
             yield steps
 
@@ -42,6 +46,7 @@ def scan(
     *,
     workers: int | None = None,
     batch_rows: int = BATCH_ROWS,
+    with_frames: bool = True,
 ) -> Iterator[AnyTally]:
     """Cut the traces into spans of whole episodes, fill a tally from `begin` for each, and yield those in order.
 
@@ -53,7 +58,7 @@ def scan(
 
     def fill(trace: Trace, start: int, stop: int) -> AnyTally:
         tally = begin(trace)
-        for steps in read_transitions(trace, start, stop, batch_rows=batch_rows):
+        for steps in read_transitions(trace, start, stop, batch_rows=batch_rows, with_frames=with_frames):
             if abandoned.is_set():
                 break
             tally.add(steps)
@@ -76,6 +81,9 @@ def scan(
 
 def _spans(trace: Trace) -> Iterator[tuple[int, int]]:
     """Reading can only start at a row group, so each span begins with the first episode of one."""
+    if 0 < trace.row_count <= SPAN_ROWS:
+        yield 0, trace.row_count
+        return
     bounds = trace.episodes.bounds
     start = 0
     for cut in bounds[np.searchsorted(bounds, [group.stop for group in trace.groups])].tolist():

@@ -28,10 +28,14 @@ class Groups:
         if not len(values[0]):
             return
         if not isinstance(key, np.ndarray):
-            self._sums[key] = self._sums.get(key, 0) + np.array([len(values[0]), *(each.sum() for each in values)])
+            self.add_sums(key, len(values[0]), *(each.sum() for each in values))
             return
-        for each in np.unique(key).tolist():
-            self.add(each, *(column[key == each] for column in values))
+        for each in set(key.tolist()):
+            chosen = key == each
+            self.add(each, *(column[chosen] for column in values))
+
+    def add_sums(self, key: Any, steps: int, *sums: float) -> None:
+        self._sums[key] = self._sums.get(key, 0) + np.array([steps, *sums])
 
     def merge(self, later: Self) -> None:
         for key, sums in later._sums.items():
@@ -65,6 +69,7 @@ class Result:
     steps: int  # that it rests on
     holds: bool | None  # None for too little data
     values: dict[str, Any] = field(default_factory=dict)  # the figure's numbers
+    lingers: bool = False  # the claim fails as it is worded, but the fault is still there, so this is no repair
 
 
 Measure = Callable[[Batch, Groups], None]
@@ -93,6 +98,12 @@ def finding(claim: str, measure: Measure | None = None, *, is_fault: bool = True
         return judge
 
     return register
+
+
+def alike(values: Iterable[float], within: float) -> bool:
+    """Whether they differ by no more than that share of the smallest."""
+    least, *_, most = sorted(values)
+    return most - least <= within * min(abs(least), abs(most))
 
 
 def too_little(what: str, steps: int) -> Result:
