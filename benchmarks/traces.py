@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from data.batches import concatenate_rows, slice_rows
+from data.batches import concatenate_rows, ended, slice_rows
 from data.reader import find_traces
 from data.rows import Rows
 from data.writer import TraceWriter
@@ -43,6 +43,6 @@ def write(folder: Path, count: int, layout: str = "one file") -> Path:
                 if layout == "one episode":
                     step = done + np.arange(len(rows.step), dtype=np.int32)
                     rows = rows._replace(episode=0 * rows.episode, step=step, ending=0 * rows.ending)
-                writer.write(rows)
                 done += len(rows.step)
+                writer.write(ended(rows) if done == count // files else rows)
     return folder

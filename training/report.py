@@ -55,6 +55,7 @@ def _game_report(surveyed: Survey, runs: Sequence[Run], shown: int, original: in
         "traces": len(rescoring.traces),
         "steps": rescoring.steps,
         "episodes": len(rescoring.episodes),
+        "finished": int(rescoring.finished.sum()),
         "wins": int(rescoring.won.sum()),
         "findings": rows,
         "catalogue": {name: findings.catalogue_by_category(totals) for name, totals in schemes.items()},

@@ -114,6 +114,12 @@ class Transitions(Facts):
             _assign(records[row : row + 1], {**_UNEVENTFUL, **facts})
         return cls(records)
 
+    @classmethod
+    def blank(cls) -> Self:
+        """Two steps of zeros, to try a term on."""
+        ram = np.zeros((2, RAM_SIZE), np.uint8)
+        return cls(np.zeros(len(ram), FACTS), lambda *where: ram[where], lambda *where: ram[where])
+
     def __len__(self) -> int:
         return len(self._records if self._rows is None else self._rows)
 

@@ -36,8 +36,6 @@ from replay.zelda.world.rooms import (
 )
 from replay.zelda.world.wavefront import fill_wavefront, item_shows
 
-_LOADED_MARK = 0xF5, 0x5A  # the real game sets this address to this value as it boots, and leaves it so
-
 Sight = Literal["enemy", "dormant", "shot", "item", "stairs", "locked", "shutter"]
 
 
@@ -64,7 +62,7 @@ def read_scene(rows: Rows, row: int) -> Scene:
     in_outdoor_cave = ram[at.LEVEL] == 0 and in_cave(rows.ram[row - 1].copy() if ram[at.MODE] == Mode.DYING else ram)
 
     sights: dict[int, Sight] = {}
-    if not in_outdoor_cave:  # whose floor is the same black tile as a cave's mouth
+    if not in_outdoor_cave:  # version 1 of traces marked its floor as stairs
         sights = dict.fromkeys(np.flatnonzero(floor & (walk & STAIRS != 0)).tolist(), "stairs")
     for side, door in enumerate(rows.doors[row].tolist()):
         if door in (LOCKED, ALSO_LOCKED, SHUTTER):
@@ -78,12 +76,6 @@ def read_scene(rows: Rows, row: int) -> Scene:
     held = {name: int(item_value(ram, index)) for index, name in enumerate(ITEMS) if name != "heart-container"}
     inventory = {name: amount for name, amount in held.items() if amount}
     return Scene(floor, distances, link, facing(ram), sights, health(ram) / HEART, containers(ram), inventory)
-
-
-def is_zelda(ram: Ram) -> bool:
-    """Tells the real game from the practice cartridge, where a trace no longer says."""
-    address, value = _LOADED_MARK
-    return bool(ram[address] == value)
 
 
 def objective_name(objective: int) -> str:

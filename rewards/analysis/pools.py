@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import msgspec
 
 from data.reader import UNKNOWN, Trace
+from replay.zelda.ram.state import is_zelda
 
 log = logging.getLogger("triforce")
 
@@ -34,8 +35,6 @@ def by_game(traces: Iterable[Trace]) -> list[Pool]:
 
 
 def _shows_zelda(trace: Trace) -> bool:
-    from replay.transitions.scene import is_zelda  # few commands need it
-
     return any(is_zelda(rows.ram[0]) for rows in trace.rows(stop=min(trace.row_count, 1)))
 
 

@@ -4,7 +4,6 @@ from contextlib import suppress
 
 import numpy as np
 
-from data.rows import RAM_SIZE
 from replay.transitions import Transitions
 from replay.zelda.events.facts import FACTS
 from rewards.scoring.scheme import Paid
@@ -12,8 +11,7 @@ from rewards.scoring.scheme import Paid
 
 def facts_read(paid: Paid) -> set[str]:
     """Transitions keep each fact that was asked of them, so blank ones show it, unless it is read under an `if`."""
-    ram = np.zeros((2, RAM_SIZE), np.uint8)
-    blank = Transitions(np.zeros(len(ram), FACTS), lambda *where: ram[where], lambda *where: ram[where])
+    blank = Transitions.blank()
     with suppress(Exception), np.errstate(all="ignore"):  # a mistake will show on real steps
         if paid.term.when:
             paid.term.when(blank)

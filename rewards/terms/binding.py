@@ -9,9 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from data.errors import InputError
-from data.rows import RAM_SIZE
 from replay.transitions import Transitions
-from replay.zelda.events.facts import FACTS
 from rewards.terms.term import Guard, Term, Values
 
 MAX_VALUE = 1e15
@@ -55,14 +53,12 @@ def _masked(function: Function, when: Guard) -> Function:
 
 def _calls_seen(function: Function) -> bool:
     """Tried on blank steps, since `seen` must count from an episode's start, wherever the term first fires."""
-    calls = []
-    ram = np.zeros((2, RAM_SIZE), np.uint8)
+    blank, calls = Transitions.blank(), []
 
     def counter(keys: object) -> Values:
         calls.append(keys)
-        return np.zeros(len(ram), np.int32)
+        return np.zeros(len(blank), np.int32)
 
-    blank = Transitions(np.zeros(len(ram), FACTS), lambda *where: ram[where], lambda *where: ram[where])
     with suppress(Exception), np.errstate(all="ignore"):  # a mistake will show on real steps
         function(blank.counting_with(counter))
     return bool(calls)

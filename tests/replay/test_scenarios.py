@@ -12,8 +12,10 @@ from replay.env.policies import guide
 from replay.env.recording import play
 from replay.zelda.actions import WAIT_ACTION, Objective
 from replay.zelda.ram import addresses as at
+from replay.zelda.ram.modes import Mode
 from replay.zelda.ram.state import health
 from replay.zelda.tasks.scenario import Kit, built_in_scenarios, load_scenario
+from replay.zelda.world.rooms import STAIRS
 
 SAMPLE_SCENARIOS = Path(__file__).parents[2] / "scripts" / "sample_scenarios"
 SWORD = 'goal = { item = "sword" }\nroute = [{ room = 0x77 }, { room = 0x77, cave = true, objectives = ["item"] }]\n'
@@ -137,3 +139,9 @@ def test_a_route_through_a_dungeon_wall_is_refused(zelda, written):
     )
     with pytest.raises(InputError, match=r"route\[2\]: a wall"):
         played(zelda, written(route + "]", zelda), guide())
+
+
+def test_a_caves_floor_is_not_taken_for_stairs(game):
+    rows = played(game, load_scenario("sword", game), guide())
+    in_cave, stairs = rows.ram[:, at.MODE] == Mode.CAVE, (rows.walk & STAIRS).any(axis=1)
+    assert in_cave.any() and np.array_equal(stairs, ~in_cave)

@@ -172,3 +172,9 @@ def test_a_run_starts_from_anothers_weights_under_another_scheme_and_guidance(tr
     assert rows[1]["can_walk", 2] == rows[0]["can_walk", 2] and not any(rows[1]["column", 3])
     with pytest.raises(InputError, match="Leave out `hidden`"):
         train(f"--from={source}", "--set=hidden=[9]")
+
+
+def test_a_grid_gives_its_runs_equal_steps_unless_told_otherwise(start, wait_until, tmp_path):
+    start("train", "--seeds=2")
+    wait_until(lambda: len(list(tmp_path.glob("runs/*/settings.json"))) == 2)
+    assert [(run.settings.steps, run.settings.minutes) for run in find_runs([tmp_path])] == [(2_000_000, None)] * 2

@@ -26,8 +26,7 @@ from replay.env.policies import guide
 from replay.env.recording import play
 from replay.movies.reenactment import Reenactment
 from replay.transitions import Tracker
-from replay.transitions.scene import action_name
-from replay.zelda.actions import Objective
+from replay.zelda.actions import Objective, action_name
 from replay.zelda.tasks.scenario import load_scenario
 from rewards import load_scheme
 from rewards.export.datasets import write_minari

@@ -11,6 +11,7 @@ from replay.zelda.actions import ACTION_COUNT
 FORMAT_VERSION: Final = 2
 DEFAULT_SCHEME: Final = "hybrid"
 DEFAULT_MINUTES: Final = 3.0
+DEFAULT_GRID_STEPS: Final = 2_000_000  # by the clock, runs that are compared would get unequal play
 UNKNOWN_HASH: Final = "unknown"
 MOST_ROLLOUT_STEPS: Final = 2**20  # about 5 GB of observations and RAM
 

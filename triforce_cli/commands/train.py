@@ -33,8 +33,10 @@ def train(
     scheme: SchemesOption = None,
     scenario: Annotated[str | None, typer.Option(metavar="NAME|FILE", show_default="first-triforce")] = None,
     guidance: GuidanceOption = None,
-    steps: Annotated[int | None, typer.Option(min=1, max=10**12, help="The length of each run.")] = None,
-    minutes: Annotated[float | None, typer.Option(help="The same, by the clock.", show_default="a few")] = None,
+    steps: Annotated[
+        int | None, typer.Option(min=1, max=10**12, help="The length of each run.", show_default="2,000,000 in a grid")
+    ] = None,
+    minutes: Annotated[float | None, typer.Option(help="The same, by the clock.", show_default="3 for one run")] = None,
     seed: Annotated[int | None, typer.Option(min=0, max=2**62, show_default="0")] = None,
     seeds: Annotated[int | None, typer.Option(min=1, help="Train with this many seeds, from --seed up.")] = None,
     sets: Annotated[Texts, typer.Option("--set", metavar="KEY=VALUE", help="Change a scheme or PPO setting.")] = None,
@@ -61,7 +63,7 @@ def train(
     from training.agent import Trained
     from training.experiments import plan, transfer
     from training.runs.job import Job
-    from training.runs.settings import DEFAULT_MINUTES, DEFAULT_SCHEME
+    from training.runs.settings import DEFAULT_GRID_STEPS, DEFAULT_MINUTES, DEFAULT_SCHEME
 
     if minutes is not None and not 0 < minutes < 1e6:
         raise InputError(f"--minutes is {minutes}. Give a number above 0 and below a million.")
@@ -88,14 +90,15 @@ def train(
         )
         own = [source.run.scheme(term_files, or_else="name another --scheme")] if source and not scheme else []
         schemes = own or load_schemes(scheme or [DEFAULT_SCHEME], term_files=term_files)
-        minutes = None if steps else minutes or DEFAULT_MINUTES
+        is_grid = len(schemes) > 1 or bool(seeds or sweep)
+        if not (steps or minutes):
+            steps, minutes = (DEFAULT_GRID_STEPS, None) if is_grid else (None, DEFAULT_MINUTES)
         variants = [
             plan.plan_run(game, chosen, each, changes, steps, minutes, guidance=guidance, source=source)
             for changes in plan.combine_changes(sets or [], sweep or [], len(schemes) * (seeds or 1))
             for each in schemes
         ]
         grid = plan.with_seeds(variants, seed or 0, seeds or 1)
-        is_grid = len(grid) > 1 or bool(seeds or sweep)
         runs = plan.create_grid(grid, out) if is_grid else [plan.create_run(grid[0], out)]
         if source:
             for run in runs:

@@ -11,17 +11,17 @@ from rewards.analysis.findings.interference import WORST_CASE, Payout, footnote
 from training.report import Report
 from triforce_cli.report.runs import print_comparisons
 from triforce_cli.rescore_tables import play_heading
-from triforce_cli.tables import counted, figure, new_table, percent
+from triforce_cli.tables import figure, new_table, percent
 from triforce_cli.terminal import results
 
 _VERDICT_STYLES = {"holds": "yellow", "repaired": "green", "does not hold": "cyan", "too little data": "dim"}
 _SCHEMES_ACROSS = 4
-INTERFERENCE_CAPTION = "Reward without shaping; in brackets, before stripping and the clamp."
+_INTERFERENCE_CAPTION = "Reward without shaping; in brackets, before stripping and the clamp."
 
 
 def print_report(report: Report) -> None:
     for game in report.games:
-        results.rule(Text(heading(game.figures)))
+        results.rule(Text(play_heading(game.figures)))
         for study in STUDIES:
             results.print(f"\nFindings: {study}", style="bold underline")
             for finding in game.figures["findings"]:
@@ -32,13 +32,6 @@ def print_report(report: Report) -> None:
     for first in range(0, len(schemes), _SCHEMES_ACROSS):
         results.print(_interference(report.interference, schemes[first : first + _SCHEMES_ACROSS]), "")
     print_comparisons(report.comparisons)
-
-
-def heading(figures: dict[str, Any]) -> str:
-    if "finished" in figures:
-        return play_heading(figures)
-    steps, episodes, wins = (counted(figures[f"{noun}s"], noun) for noun in ("step", "episode", "win"))
-    return f"{figures['game']}: {steps} in {episodes} ({wins})"
 
 
 def distinct_results(finding: dict[str, Any]) -> Iterator[tuple[str, dict[str, Any]]]:
@@ -58,7 +51,7 @@ def outcome_text(outcome: Payout) -> str:
 def interference_caption(situations: dict[str, dict[str, Payout]], schemes: list[str] | None = None) -> str:
     """For a table of these schemes, or else of all."""
     worst_cases = situations[WORST_CASE]
-    return f"{INTERFERENCE_CAPTION}\n{footnote({name: worst_cases[name] for name in schemes or worst_cases})}"
+    return f"{_INTERFERENCE_CAPTION}\n{footnote({name: worst_cases[name] for name in schemes or worst_cases})}"
 
 
 def _finding(finding: dict[str, Any]) -> Table:

@@ -87,7 +87,7 @@ class Facts:
     objective_before: Integers  # an Objective
     objective: Integers
     on_route: Flags  # the step changed room, to the one that the route wanted
-    visited: Flags  # the episode began in that room, or the route has led there before
+    visited: Flags  # with `on_route`: the episode began in that room, or the route has led there before
     at_locked_door: Flags
     distance_before: Integers  # tiles to the objective, or NO_DISTANCE
     distance: Integers  # on the same map as `distance_before`

@@ -20,6 +20,7 @@ PAUSED: Final = 0xE0
 ITEM_MENU: Final = 0xE1
 ROOM: Final = 0xEB
 OPEN_DOORS: Final = 0xEE
+BOOT_MARK: Final = 0xF5
 ITEM_LIFT_TIMER: Final = 0x506
 ROOM_LIGHTING: Final = 0x51E
 ROOM_KILLS: Final = 0x34F

@@ -106,6 +106,11 @@ def place(ram: Ram) -> int:
     return byte(ram, at.LEVEL) << LEVEL_SHIFT | CAVE_BIT * in_cave(ram) | byte(ram, at.ROOM)
 
 
+def is_zelda(ram: Ram) -> bool:
+    """Tells the real game, which leaves a mark as it boots, from the practice cartridge."""
+    return bool(ram[at.BOOT_MARK] == 0x5A)
+
+
 def place_name(where: int) -> str:
     level, room = where >> LEVEL_SHIFT, f"room 0x{where & CAVE_BIT - 1:02X}"
     return f"{f'level {level}' if level else 'overworld'} {room}{' cave' if where & CAVE_BIT else ''}"

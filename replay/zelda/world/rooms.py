@@ -147,6 +147,7 @@ def is_floor(memory: Ram, column: int, row: int) -> bool:
 def read_walk_mask(memory: Ram, doors: NDArray[np.uint8], walk: NDArray[np.uint8]) -> None:
     outdoors, walled = memory[at.LEVEL] == 0, _has_doors(memory)
     free = _FREE_OUTDOORS if outdoors else _FREE_INDOORS
+    has_mouths = outdoors and not in_cave(memory)  # a cave's floor is the same black tile as its mouth
     walk[:] = 0
     for row in range(TOP if walled else 0, BOTTOM + 1 if walled else GRID_ROWS):
         for column in range(LEFT if walled else 0, RIGHT + 1 if walled else GRID_COLUMNS):
@@ -156,7 +157,7 @@ def read_walk_mask(memory: Ram, doors: NDArray[np.uint8], walk: NDArray[np.uint8
                 if free[_tile_ahead(memory, column, row, direction)] and not (walled and on_border[direction]):
                     bits |= DIRECTION_BITS[direction]
             tile = memory[at.TILES + TILE_ROWS * column + row + 1]
-            mouth = 0x70 <= tile <= 0x73 or (outdoors and (tile == 0x24 or tile == 0x88))
+            mouth = 0x70 <= tile <= 0x73 or (has_mouths and (tile == 0x24 or tile == 0x88))
             if mouth and column % 2 == 0 and row % 2 == 0:
                 bits |= STAIRS
             walk[row * GRID_COLUMNS + column] = bits
