@@ -70,7 +70,7 @@ class Shard:
         for _ in range(steps):
             if self.halted:
                 raise InterruptedError
-            if self._endings.any():
+            if np.count_nonzero(self._endings):
                 self.restart()
                 if self._endings.all():
                     return

@@ -116,7 +116,7 @@ class Tracker:
         steps = _zeroed_facts(len(after))
         # The RAM before a step is usually an earlier row. If not, it is a copy, whose index is stored inverted.
         before = np.empty(len(after), np.int64)
-        most_copies = len(self._ram) + len(marks) + (offsets[-1] - offsets[0]) // _WRITE_SIZE
+        most_copies = len(self._ram) + len(marks) + int(offsets[-1] - offsets[0]) // _WRITE_SIZE
         copies = np.empty((min(count, most_copies), RAM_SIZE), np.uint8)
         arrays = small, ram, offsets, writes, self._history, self._ram, steps, before, copies
         row = done = copied = 0

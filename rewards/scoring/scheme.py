@@ -1,6 +1,7 @@
 """A scheme, and the one path from transitions to rewards."""
 
 from collections.abc import Iterable, Mapping
+from itertools import groupby
 from typing import Any, NamedTuple
 
 import msgspec
@@ -57,6 +58,8 @@ class Scheme:
         self._strippable = ~(spared | self.is_potential)
         self._amounts = np.array([each.amount for each in self.paid], np.float64)
         self._keys = [(each.term, repr(each.parameters)) for each in self.paid]
+        runs = groupby(range(len(self.paid)), lambda index: self.paid[index].bound.when)
+        self._by_guard = [(when, list(indices)) for when, indices in runs]
 
     @property
     def is_scheduled(self) -> bool:
@@ -95,23 +98,25 @@ class Scheme:
         shared = {} if shared is None else shared
         potential = np.zeros(len(steps))
         fired, counts = [_NOTHING], [0] * len(self.paid)
-        for index, (term, amount, _, (function, when, _), _) in enumerate(self.paid):
+        for when, indices in self._by_guard:
             if when not in shared:
                 shared[when] = _select(steps, when)
             rows, selected = shared[when]
-            if selected is None:
-                continue
-            if (key := self._keys[index]) not in shared:
-                values = function(selected)
-                shared[key] = values if term.is_potential else _nonzero(rows, values)
-            entries = shared[key]
-            if term.is_potential:
-                before, after = entries
-                potential += amount * before
-                entries = _nonzero(rows, self.gamma * np.where(steps.terminated, 0, after) - before)
-            if entries is not _NOTHING:
-                fired.append(entries)
-                counts[index] = len(entries[0])
+            for index in indices if selected is not None else ():
+                paid, key = self.paid[index], self._keys[index]
+                if key not in shared:
+                    values = paid.bound.function(selected)
+                    shared[key] = values if paid.term.is_potential else _nonzero(rows, values)
+                entries = shared[key]
+                if paid.term.is_potential:
+                    before, after = entries
+                    potential += paid.amount * before
+                    if np.count_nonzero(steps.ending):
+                        after = np.where(steps.terminated, 0, after)
+                    entries = _nonzero(rows, self.gamma * after - before)
+                if entries is not _NOTHING:
+                    fired.append(entries)
+                    counts[index] = len(entries[0])
         terms = np.arange(len(counts)).repeat(counts)
         rows, units = map(np.concatenate, zip(*fired, strict=True))
         raw = units * self._amounts[terms]
@@ -119,9 +124,9 @@ class Scheme:
 
     def _strip(self, steps: Transitions, rows: Indices, terms: Indices, raw: Reals) -> Reals:
         damage = self.settings.damage
-        stripped = steps.hurt & ~steps.hit if damage.rule == "trade" else steps.hurt
-        if damage.rule == "keep" or not np.count_nonzero(stripped):
+        if damage.rule == "keep" or not np.count_nonzero(steps.damage):
             return raw
+        stripped = steps.hurt & ~steps.hit if damage.rule == "trade" else steps.hurt
         left = damage.factor if damage.rule == "discount" else 0
         return np.where(stripped[rows] & self._strippable[terms] & (raw > 0), left * raw, raw)
 

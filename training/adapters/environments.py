@@ -116,7 +116,11 @@ class TriforceVectorEnv(VectorEnv):
         actions = np.asarray(actions)
         if not self._is_seeded:
             raise gymnasium.error.ResetNeeded("Call reset() before step().")
-        if actions.shape != (self.num_envs,) or actions.dtype.kind not in "iu" or (actions // ACTION_COUNT).any():
+        if (
+            actions.shape != (self.num_envs,)
+            or actions.dtype.kind not in "iu"
+            or np.count_nonzero(actions // ACTION_COUNT)
+        ):
             raise InputError(
                 f"Give {self.num_envs} action(s), each an integer from 0 to {ACTION_COUNT - 1}: got {actions}"
             )
@@ -128,7 +132,8 @@ class TriforceVectorEnv(VectorEnv):
             wanted, (over,) = actions[shard.span].astype(np.int8), shard.status["ending"].nonzero()
             wanted[~shard.action_mask[np.arange(shard.size), wanted]] = WAIT_ACTION
             shard.step(wanted)
-            shard.restart(over)
+            if len(over):
+                shard.restart(over)
             self.observer(shard, observations[shard.span])
             played = shard.take()
             scores, stepped = self.scheme.score(played.steps), played.steps.env_index + shard.span.start
