@@ -103,6 +103,10 @@ def callback(function: Callable[..., Any], signature: str) -> Any:
     return _cached(numba.cfunc(signature, cache=True, error_model="numpy"), function)
 
 
+# numba compiles a function again for each constant that it is given, unless the constant goes through this.
+variable: Callable[[int], int] = np.int64  # type: ignore[assignment]
+
+
 @compiled
 def copy_bytes(source: NDArray[np.uint8], target: NDArray[np.uint8], size: int) -> None:
     for index in range(size):  # numba's slice assignment is slower to compile and to run

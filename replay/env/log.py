@@ -5,7 +5,7 @@ from typing import Any, Final, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from data.compiled import compiled, copy_bytes
+from data.compiled import compiled, copy_bytes, variable
 from data.rows import RAM_SIZE, Ragged, Rows
 from replay.pad import MAX_FRAMES
 from replay.zelda.ram import addresses as at
@@ -68,11 +68,11 @@ def append_row(
 ) -> None:
     status = views.status[env]
     log.env_indices[row], log.status[row] = env, status
-    copy_bytes(memory, log.ram[row], RAM_SIZE)
+    copy_bytes(memory, log.ram[row], variable(RAM_SIZE))
     log.ram[row, at.UNPUBLISHED_START : at.UNPUBLISHED_END] = 0
-    copy_bytes(views.walk[env], log.walk[row], GRID_SIZE)
-    copy_bytes(views.doors[env], log.doors[row], 4)
+    copy_bytes(views.walk[env], log.walk[row], variable(GRID_SIZE))
+    copy_bytes(views.doors[env], log.doors[row], variable(4))
     copy_bytes(buttons, log.buttons[log.button_offsets[row] :], len(buttons))
     log.button_offsets[row + 1] = log.button_offsets[row] + len(buttons)
-    copy_bytes(views.writes[env], log.writes[log.write_offsets[row] :], status["write_size"])
+    copy_bytes(views.writes[env], log.writes[log.write_offsets[row] :], variable(status["write_size"]))
     log.write_offsets[row + 1] = log.write_offsets[row] + status["write_size"]

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import ArrayLike, NDArray
 
-from data.compiled import compiled, copy_bytes
+from data.compiled import compiled, copy_bytes, variable
 from data.errors import InputError
 from data.rows import GRID_COLUMNS, NO_DISTANCE, RAM_SIZE, WRITE, Rows
 from replay.transitions.batch import Addresses, Indices, Transitions, frozen
@@ -200,7 +200,7 @@ def _remember(history: Past, row: Any, after: Ram, step: Step) -> None:
     for item in range(_ITEM_COUNT):
         step.collected[item] = history.collected[item]
 
-    x, y = tile(after, 0)
+    x, y = tile(after, variable(0))
     same_room, is_move = step.place == step.place_before, step.kind == Kind.MOVE
     for side in range(4):
         step.at_locked_door |= same_room and is_locked(history.doors[side]) and y * GRID_COLUMNS + x == doorstep(side)

@@ -5,7 +5,7 @@ from typing import Any, Final
 import numpy as np
 from numpy.typing import NDArray
 
-from data.compiled import compiled
+from data.compiled import compiled, variable
 from data.rows import GRID_COLUMNS, NO_DISTANCE
 from replay.zelda.actions import DIRECTION_BITS, STEP_X, STEP_Y
 from replay.zelda.ram import addresses as at
@@ -52,6 +52,7 @@ _FAMILY[Type.WALLMASTER] = 4
 _FAMILY[0x31 : Type.LAST_ENEMY + 1] = 5
 _FIREBALLS: Final = (0x55, 0x56)
 _ENEMY, _SHOT, _DROP = range(3)
+_SOON, _LATER = (3, 6), (9, 18)  # frames
 
 
 @compiled
@@ -103,8 +104,8 @@ def _way(ram: Ram, walk: NDArray[np.uint8], motion: Motion, way: int, out: Recor
         if not is_threat(ram, slot):
             continue
         soon, later = (out.shot_soon, out.shot_later) if is_shot(ram, slot) else (out.enemy_soon, out.enemy_later)
-        soon[way] = max(soon[way], min((24 - gap(ram, motion, slot, heading, 3, 6)) / 16, 1))
-        later[way] = max(later[way], min((24 - gap(ram, motion, slot, heading, 9, 18)) / 16, 1))
+        soon[way] = max(soon[way], min((24 - gap(ram, motion, slot, heading, _SOON)) / 16, 1))
+        later[way] = max(later[way], min((24 - gap(ram, motion, slot, heading, _LATER)) / 16, 1))
         if way != STANDING and is_active(ram, slot) and ram[at.INVINCIBLE + slot] <= 4:
             if in_sword_reach(ram, motion, slot, way):
                 out.sword_reaches[way] = 1
@@ -152,9 +153,9 @@ def _mover(ram: Ram, motion: Motion, slot: int, where: Floats, speed: Floats) ->
 
 @compiled
 def _objects(ram: Ram, motion: Motion, out: Record) -> None:
-    taken = 0
+    taken = variable(0)
     for index in range(NEAREST):
-        enemy, shot = _nearest(ram, _ENEMY, taken), _nearest(ram, _SHOT, taken)
+        enemy, shot = _nearest(ram, variable(_ENEMY), taken), _nearest(ram, variable(_SHOT), taken)
         taken |= 1 << enemy | 1 << shot
         if enemy:
             _mover(ram, motion, enemy, out.enemy_offset[index], out.enemy_speed[index])
@@ -165,7 +166,7 @@ def _objects(ram: Ram, motion: Motion, out: Record) -> None:
         if shot:
             _mover(ram, motion, shot, out.shot_offset[index], out.shot_speed[index])
             out.shot_is_fireball[index] = _FIREBALLS[0] <= ram[at.TYPE + shot] <= _FIREBALLS[1]
-    drop = _nearest(ram, _DROP, taken)
+    drop = _nearest(ram, variable(_DROP), taken)
     if drop:
         x, y = offset(ram, drop)
         describe_offset(x, y, out.drop_offset[:])

@@ -6,7 +6,7 @@ from typing import Final
 
 import numpy as np
 
-from data.compiled import compiled
+from data.compiled import compiled, variable
 from replay.zelda.actions import Kind
 from replay.zelda.events.facts import Step, Weapon
 from replay.zelda.ram import addresses as at
@@ -49,7 +49,7 @@ _WALLMASTER_REACH: Final = 30
 @compiled
 def _tiles_exposed(ram: Ram, slot: int) -> int:
     """A bit for each of Link's four tiles that lies beside this enemy."""
-    link_x, link_y = tile(ram, 0)
+    link_x, link_y = tile(ram, variable(0))
     x, y = tile(ram, slot)
     x, y = link_x - x, link_y - y
     far = 2 if ram[at.TYPE + slot] == Type.AQUAMENTUS else 1
@@ -110,8 +110,12 @@ def observe_enemies(before: Ram, after: Ram, step: Step) -> None:
     if step.blocking and (before[at.SOUND_EFFECT] & 1) == 0:
         # An enemy that parries makes the same sound. A blocked fireball has gone, so look before the step too.
         for slot in range(_FIRST, _END):
-            step.blocked |= is_projectile(after, slot) and is_within(_SHIELD_REACH, after, slot, after, 0)
-            step.blocked |= is_projectile(before, slot) and is_within(_SHIELD_REACH, before, slot, after, 0)
+            step.blocked |= is_projectile(after, slot) and is_within(
+                variable(_SHIELD_REACH), after, slot, after, variable(0)
+            )
+            step.blocked |= is_projectile(before, slot) and is_within(
+                variable(_SHIELD_REACH), before, slot, after, variable(0)
+            )
 
 
 @compiled
@@ -131,11 +135,11 @@ def _weapon(before: Ram, after: Ram, slot: int, step: Step) -> int:
         for bomb in (at.FIRST_BOMB_SLOT, at.SECOND_BOMB_SLOT):
             was, now = before[at.STATE + bomb], after[at.STATE + bomb]
             blast = was == _BOMB_BLAST or now == _BOMB_BLAST or (was == _BOMB_FUSE and now == _BOMB_SMOKE)
-            if blast and is_within(_BLAST_REACH, before, slot, after, bomb):
+            if blast and is_within(variable(_BLAST_REACH), before, slot, after, bomb):
                 return Weapon.BOMB.value
     was, now = before[at.STATE + at.BEAM_SLOT], after[at.STATE + at.BEAM_SLOT]
     if was == BEAM_FLYING and now != BEAM_FLYING:  # it may have burst on a wall while the blade hit
-        burst_on_it = not by_blade or is_within(_BURST_REACH, before, slot, after, at.BEAM_SLOT)
+        burst_on_it = not by_blade or is_within(variable(_BURST_REACH), before, slot, after, variable(at.BEAM_SLOT))
         return Weapon.BEAM.value if burst_on_it else Weapon.SWORD.value
     # A beam that bursts within the swing that fired it takes the credit from the blade.
     return Weapon.BEAM.value if step.beam_ready and now == BEAM_BURSTING else Weapon.SWORD.value

@@ -5,7 +5,7 @@ from typing import Any, Final
 import numpy as np
 from numpy.typing import NDArray
 
-from data.compiled import compiled
+from data.compiled import compiled, variable
 from replay.zelda.events.combat import observe_enemies, observe_hits
 from replay.zelda.events.facts import Step
 from replay.zelda.ram import addresses as at
@@ -38,7 +38,7 @@ _PICKUP_REACH: Final = 24
 
 @compiled
 def _on_edge(ram: Ram) -> bool:
-    x, y = tile(ram, 0)
+    x, y = tile(ram, variable(0))
     return x in (LEFT, RIGHT) or y in (TOP, BOTTOM)
 
 
@@ -80,7 +80,9 @@ def _observe_drops(before: Ram, after: Ram, step: Step) -> int:
     for slot in range(at.FIRST_OBJECT_SLOT, at.LAST_OBJECT_SLOT + 1):
         if not is_drop(before, slot) or is_drop(after, slot):
             continue
-        near = is_within(_PICKUP_REACH, before, slot, before, 0) or is_within(_PICKUP_REACH, before, slot, after, 0)
+        near = is_within(variable(_PICKUP_REACH), before, slot, before, variable(0)) or is_within(
+            variable(_PICKUP_REACH), before, slot, after, variable(0)
+        )
         if near and before[at.DROP_LIFE + slot] >= _EXPIRING:
             step.picked_up = True
             offered += HEART * hearts_in_drop(before, slot)

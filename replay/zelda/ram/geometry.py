@@ -1,6 +1,6 @@
 """Where objects are, measured from Link or from one another. Link is slot 0."""
 
-from data.compiled import compiled
+from data.compiled import compiled, variable
 from replay.zelda.actions import DIRECTION_BITS, STEP_X, STEP_Y
 from replay.zelda.ram import addresses as at
 from replay.zelda.ram.state import Ram, byte
@@ -33,7 +33,7 @@ def _offset_from(ram: Ram, slot: int, origin: Ram, origin_slot: int) -> tuple[in
 @compiled
 def offset(ram: Ram, slot: int) -> tuple[int, int]:
     """An object's position less Link's."""
-    return _offset_from(ram, slot, ram, 0)
+    return _offset_from(ram, slot, ram, variable(0))
 
 
 @compiled

@@ -48,14 +48,14 @@ def is_threat(ram: Ram, slot: int) -> bool:
 
 
 @compiled
-def gap(ram: Ram, motion: Motion, slot: int, direction: int, first_frame: int, last_frame: int) -> float:
-    """How near an object comes over those frames, if it keeps its speed and Link walks that way. Under 9 touches."""
+def gap(ram: Ram, motion: Motion, slot: int, direction: int, frames: tuple[int, int]) -> float:
+    """How near an object comes between two frames, if it keeps its speed and Link walks that way. Under 9 touches."""
     x, y = offset(ram, slot)
     speed_x, speed_y = float(motion[slot, SPEED_X]), float(motion[slot, SPEED_Y])
     if direction != STANDING:
         speed_x, speed_y = speed_x - _LINK_SPEED * STEP_X[direction], speed_y - _LINK_SPEED * STEP_Y[direction]
     nearest = FAR
-    for frame in range(first_frame, last_frame + 1, 3):
+    for frame in range(frames[0], frames[1] + 1, 3):
         nearest = min(nearest, max(abs(x + speed_x * frame), abs(y + speed_y * frame)))
     return nearest
 

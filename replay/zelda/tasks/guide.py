@@ -5,7 +5,7 @@ from typing import Final
 import numpy as np
 from numpy.typing import NDArray
 
-from data.compiled import compiled
+from data.compiled import compiled, variable
 from data.rows import NO_DISTANCE
 from replay.zelda.actions import DIRECTION_BITS, STEP_X, STEP_Y, WAIT_ACTION, Kind, Objective, action_of
 from replay.zelda.ram import addresses as at
@@ -17,17 +17,18 @@ from replay.zelda.world.rooms import BOMBABLE, link_point, neighbour
 
 _NONE: Final = -1
 _SAFE_GAP: Final = 16.0  # pixels
+_NEXT_STEPS: Final = (3, 12)  # frames
 _DETOUR: Final = 48  # pixels that a drop is worth
 _BOMB_RANGE: Final = 36
 _BOMB_CHANCE: Final = 0.3
 
 
 @compiled
-def _risk(ram: Ram, views: Views, console: int, direction: int, shots_only: bool) -> float:
+def _risk(ram: Ram, views: Views, console: int, direction: int, shots_only: np.bool_) -> float:
     risk = 0.0
     for slot in range(at.FIRST_OBJECT_SLOT, at.LAST_OBJECT_SLOT + 1):
         if is_shot(ram, slot) if shots_only else is_threat(ram, slot):
-            risk += max(_SAFE_GAP - gap(ram, views.motion[console], slot, direction, 3, 12), 0)
+            risk += max(_SAFE_GAP - gap(ram, views.motion[console], slot, direction, _NEXT_STEPS), 0)
     return risk
 
 
@@ -81,7 +82,7 @@ def _move(ram: Ram, views: Views, console: int, luck: float) -> int:
         else:
             cost = distances[ahead] if distances[ahead] != NO_DISTANCE else distances[point] + 1.0
         luck = luck * 64 % 1
-        cost += _risk(ram, views, console, direction, False) + 0.9 * luck
+        cost += _risk(ram, views, console, direction, np.bool_(False)) + 0.9 * luck
         if cost < best_cost:
             best, best_cost = direction, cost
     return best
@@ -107,7 +108,7 @@ def guide_actions(
         if luck[console] < mistakes:
             actions[console] = pick_uniformly(views.possible[console], fresh_luck)
             continue
-        under_fire = _risk(ram, views, console, STANDING, True) > _SAFE_GAP / 4
+        under_fire = _risk(ram, views, console, variable(STANDING), np.bool_(True)) > _SAFE_GAP / 4
         attack = _NONE if under_fire else _attack(ram, views, console, fresh_luck)
         actions[console] = attack if attack != _NONE else _move(ram, views, console, fresh_luck)
     return actions

@@ -5,7 +5,7 @@ from typing import Any, Final, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from data.compiled import compiled, copy_bytes
+from data.compiled import compiled, copy_bytes, variable
 from data.rows import NO_DISTANCE, WRITE, Ending
 from replay.zelda.actions import ACTION_COUNT, DIRECTION_BITS, Kind, Objective, action_of, kind_of
 from replay.zelda.ram import addresses as at
@@ -152,7 +152,7 @@ def _map(memory: Ram, views: Views, console: int, objective: int, lane: int) -> 
         changed |= tiles[index] != memory[at.TILES + index]
     if changed:
         status["layout"] = layout
-        copy_bytes(memory[at.TILES :], tiles, TILE_COUNT)
+        copy_bytes(memory[at.TILES :], tiles, variable(TILE_COUNT))
         read_walk_mask(memory, doors, walk)
         if Objective.EXIT_N <= objective <= Objective.EXIT_W:
             mark_opening(memory, walk, objective - Objective.EXIT_N, lane)

@@ -6,7 +6,7 @@ from typing import Final, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from data.compiled import compiled
+from data.compiled import compiled, variable
 from data.rows import WRITE, Guidance
 from replay.zelda.actions import Objective
 from replay.zelda.games import Game
@@ -110,13 +110,14 @@ def refill(memory: Ram, route: Route, writes: NDArray[np.uint8], size: int) -> i
     """Apply the scenario's `every_step`. What changed goes into `writes` after `size` bytes; returns the new size."""
     rules = route.rules[0]
     for index in range(len(route.refill)):
-        size = _write(memory, route.refill[index]["address"], route.refill[index]["value"], writes, size)
+        address, value = route.refill[index]["address"], route.refill[index]["value"]
+        size = _write(memory, variable(address), variable(value), writes, variable(size))
     if rules["refill_health"] != UNSET:
         extra_containers = containers(memory) - 1
         if rules["refill_containers"] != UNSET:
             extra_containers = max(extra_containers, rules["refill_containers"] - 1)
-        size = _write(memory, at.HEARTS, extra_containers << 4 | rules["refill_health"] >> 8, writes, size)
-        size = _write(memory, at.PARTIAL_HEART, rules["refill_health"] & 255, writes, size)
+        size = _write(memory, variable(at.HEARTS), extra_containers << 4 | rules["refill_health"] >> 8, writes, size)
+        size = _write(memory, variable(at.PARTIAL_HEART), rules["refill_health"] & 255, writes, size)
     return size
 
 
