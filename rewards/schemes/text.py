@@ -26,10 +26,10 @@ def as_toml(scheme: Scheme) -> str:
     plain = scheme.to_plain()
     damage, heads = plain.pop("damage"), plain.pop("heads")
     del plain["terms"]
-    lines = [_line(key, value, _NOTES.get(key)) for key, value in plain.items()]
-    lines += ["", "[damage]", *(_line(key, value, _NOTES[key]) for key, value in damage.items())]
+    lines = [toml_line(key, value, _NOTES.get(key)) for key, value in plain.items()]
+    lines += ["", "[damage]", *(toml_line(key, value, _NOTES[key]) for key, value in damage.items())]
     lines += ["", '[heads] # a value head per line, as in: fighting = ["combat", "health"]']
-    lines += [_line(head, categories) for head, categories in (heads or {}).items()]
+    lines += [toml_line(head, categories) for head, categories in (heads or {}).items()]
     lines += ["", "[terms] # a number is the amount, and 0 turns the term off"]
     tables = _term_tables(scheme)
     for category in dict.fromkeys(term.category for term in scheme.catalogue.values()):
@@ -37,7 +37,7 @@ def as_toml(scheme: Scheme) -> str:
         for name, term in scheme.catalogue.items():
             if term.category == category:
                 table = tables[name]
-                lines.append(_line(name, table if len(table) > 1 else table["amount"], term.description))
+                lines.append(toml_line(name, table if len(table) > 1 else table["amount"], term.description))
     return "\n".join(lines) + "\n"
 
 
@@ -63,13 +63,13 @@ def differences(first: Scheme, second: Scheme) -> dict[str, tuple[Any, Any]]:
 def toml_value(value: Any) -> str:
     """On one line, which a TOML library would not keep to."""
     if isinstance(value, dict):
-        return f"{{ {', '.join(_line(key, each) for key, each in value.items() if each is not None)} }}"
+        return f"{{ {', '.join(toml_line(key, each) for key, each in value.items() if each is not None)} }}"
     if isinstance(value, list):
         return f"[{', '.join(map(toml_value, value))}]"
     return json.dumps(int(value) if isinstance(value, float) and value.is_integer() else value, ensure_ascii=False)
 
 
-def _line(key: str, value: Any, note: str | None = None) -> str:
+def toml_line(key: str, value: Any, note: str | None = None) -> str:
     key = key if re.fullmatch(r"[A-Za-z0-9_-]+", key) else toml_value(key)
     return f"{key} = {toml_value(value)}{f' # {note}' if note else ''}"
 

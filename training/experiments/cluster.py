@@ -43,6 +43,10 @@ def connected(address: str) -> Iterator[None]:
         ray.shutdown()
 
 
+def cluster_cores() -> int:
+    return min(max(int(ray.cluster_resources().get("CPU", 1)), 1), MOST_AT_ONCE)
+
+
 def attempt_on_ray(job: Job) -> Generator[Standing | None, None, None]:
     run = job.run
     with run.claimed():

@@ -18,39 +18,39 @@ PATIENCE = 0.25  # seconds
 
 # Trains a job somewhere. It yields news, or None after PATIENCE, and stops the worker when it is closed.
 Attempt = Callable[[Job], Generator[Standing | None, None, None]]
+Watch = Callable[[Job, Standing], None]
 
 
 class WorkerLostError(OSError):
     pass
 
 
-def train_grid(jobs: list[Job], attempt: Attempt, at_once: int, watch: Callable[[Job, Standing], None]) -> None:
+def see_through(job: Job, attempt: Attempt, watch: Watch, should_stop: Callable[[], bool]) -> None:
+    """Train one run to its end, or until it should stop."""
+    losses, saved = 0, len(job.run.metrics()["steps"])
+    while not should_stop():
+        try:
+            with closing(attempt(job)) as news:
+                for standing in news:
+                    if standing:
+                        watch(job, standing)
+                    if should_stop():
+                        break
+            return
+        except WorkerLostError:
+            before, saved = saved, len(job.run.metrics()["steps"])
+            losses = losses + 1 if saved == before else 0
+            if losses == ATTEMPTS:
+                raise
+            logging.getLogger("triforce").info(f"{job.run.folder} lost its worker, and goes on from its checkpoint.")
+
+
+def train_grid(jobs: list[Job], attempt: Attempt, at_once: int, watch: Watch) -> None:
     """A run that fails does not stop the others: all failures are raised together at the end."""
     stopping = threading.Event()
-
-    def see_through(job: Job) -> None:
-        losses, saved = 0, len(job.run.metrics()["steps"])
-        while not stopping.is_set():
-            try:
-                with closing(attempt(job)) as news:
-                    for standing in news:
-                        if stopping.is_set():
-                            break
-                        if standing:
-                            watch(job, standing)
-                return
-            except WorkerLostError:
-                before, saved = saved, len(job.run.metrics()["steps"])
-                losses = losses + 1 if saved == before else 0
-                if losses == ATTEMPTS:
-                    raise
-                logging.getLogger("triforce").info(
-                    f"{job.run.folder} lost its worker, and goes on from its checkpoint."
-                )
-
     with ThreadPoolExecutor(at_once) as pool:
         try:
-            futures = [pool.submit(see_through, job) for job in jobs]
+            futures = [pool.submit(see_through, job, attempt, watch, stopping.is_set) for job in jobs]
             wait(futures)
         finally:
             stopping.set()

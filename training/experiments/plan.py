@@ -26,7 +26,7 @@ from training.runs.settings import PPOSettings, RunSettings
 
 MOST_RUNS: Final = 1000
 RUNS: Final = Path("runs")
-_PPO_KEYS: Final = [field.encode_name for field in msgspec.structs.fields(PPOSettings)]
+PPO_KEYS: Final = [field.encode_name for field in msgspec.structs.fields(PPOSettings)]
 
 Changes = dict[str, str]
 
@@ -55,11 +55,11 @@ def plan_run(
     guidance: str | None = None,
     source: Trained | None = None,
 ) -> RunSettings:
-    known = [*_PPO_KEYS, *scheme.to_plain(), *scheme.catalogue]
+    known = [*PPO_KEYS, *scheme.to_plain(), *scheme.catalogue]
     for key in changes:
         if key.split(".")[0] not in known:
             raise InputError(f"{key[:100]!r} is not a setting of PPO or of a scheme. {nearest(key, known)}")
-    ppo = {key: parse_value(text) for key, text in changes.items() if key.split(".")[0] in _PPO_KEYS}
+    ppo = {key: parse_value(text) for key, text in changes.items() if key.split(".")[0] in PPO_KEYS}
     chosen = scheme.with_overrides({key: parse_value(text) for key, text in changes.items() if key not in ppo})
     if "schedule_at" in changes:
         raise InputError("schedule_at is for rescoring. In training, a schedule follows the run, so leave it out.")

@@ -1,0 +1,1 @@
+"""Searches a scheme's amounts for those that teach the task."""
