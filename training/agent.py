@@ -14,7 +14,7 @@ from data.rows import Guidance
 from replay.env.shard import Actions, Shard
 from training.layers import array_names, layer_shapes
 from training.observation import Observer
-from training.runs.folder import KEPT, POLICY, Run
+from training.runs.folder import KEPT, POLICY, SETTINGS, Run
 
 Floats = NDArray[np.float32]
 Arrays = dict[str, NDArray[Any]]
@@ -55,7 +55,10 @@ class Trained(NamedTuple):
         path = PRETRAINED if name == "pretrained" else Path(name)
         if path.is_file():
             folder = path.resolve().parent
-            return cls(Run.open(folder.parent if folder.name == KEPT else folder), path)
+            folder = folder.parent if folder.name == KEPT else folder
+            if not (folder / SETTINGS).exists():
+                raise InputError(f"{name} is not in a run. Weights need their run's {SETTINGS}: copy the whole folder.")
+            return cls(Run.open(folder), path)
         run = Run.open(path)
         if not (path / POLICY).exists():
             raise InputError(f"{name} has no weights yet. Train it with: triforce train --resume {name}")

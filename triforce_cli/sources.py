@@ -20,9 +20,15 @@ if TYPE_CHECKING:
 def chosen_schemes(names: "Iterable[str | Scheme]", sets: list[str] | None, terms: list[Path] | None) -> "list[Scheme]":
     """What --scheme, --set and --terms give."""
     from rewards import load_schemes
+    from rewards.schemes import BUILT_IN_SCHEMES
 
     overrides = {key: parse_value(value) for key, value in map(split_setting, sets or [])}
     schemes = load_schemes(names, overrides, terms or [])
+    joining = {
+        each.term.name for scheme in schemes for each in scheme.paid if each.term.source_hash and each.term.amount
+    }
+    if joining and (built_in := [scheme.name for scheme in schemes if scheme.name in BUILT_IN_SCHEMES]):
+        notice(f"Your terms are added to {', '.join(built_in)}: {', '.join(sorted(joining))}.")
     for scheme in schemes:
         if scheme.is_scheduled:
             notice(
@@ -33,13 +39,23 @@ def chosen_schemes(names: "Iterable[str | Scheme]", sets: list[str] | None, term
 
 
 def scheme_of_run(sources: list[Path], terms: list[Path]) -> "list[Scheme]":
-    """The scheme that a run was trained on, where a run is all that was named."""
-    if len(sources) != 1 or not (sources[0] / "settings.json").is_file():
+    """The scheme that runs were trained on, where they are all that was named and share one."""
+    if not sources or not all(any(source.rglob("settings.json")) for source in sources):
         return []
+    from data.reader import traces_inside
     from rewards import TermFile
-    from training.runs.folder import Run
+    from training.runs.folder import find_runs
 
-    return [Run.open(sources[0]).scheme([*map(TermFile.read, terms)], or_else="name another --scheme")]
+    runs, traces = find_runs(sources), [trace for source in sources for trace in traces_inside(source)]
+    folders = {run.folder.resolve() for run in runs}
+    if not runs or any(folders.isdisjoint(trace.resolve().parents) for trace in traces):
+        return []
+    first = runs[0].settings
+    if all((run.settings.scheme, run.settings.term_hashes) == (first.scheme, first.term_hashes) for run in runs):
+        return [runs[0].scheme([*map(TermFile.read, terms)], or_else="name another --scheme")]
+    if traces:
+        notice("These runs had different schemes, so their play is scored under the default. Choose with --scheme.")
+    return []
 
 
 def find_traces_and_runs(sources: list[Path]) -> "tuple[list[Trace], list[Run]]":

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from data.errors import InputError, nearest
 from data.rows import NO_DISTANCE, RAM_SIZE, Ending, is_terminated, is_truncated
 from replay.transitions.history import Counts, Hashes, Recall, hash_keys
-from replay.zelda.actions import Direction, Kind
+from replay.zelda.actions import Direction, Kind, Objective
 from replay.zelda.events.facts import FACTS, Facts, Weapon
 from replay.zelda.events.observing import observe_pairs
 from replay.zelda.ram.addresses import UNPUBLISHED_END, UNPUBLISHED_START
@@ -24,9 +24,10 @@ Counter = Callable[[tuple[ArrayLike, ...]], Counts]
 
 _ITEM_INDEX = {name: index for index, name in enumerate(ITEMS)}
 _PARTS = _ITEM_INDEX | {weapon.name.lower(): weapon.value for weapon in Weapon}
-_NAMED: dict[str, dict[str, int]] = {
+NAMED: dict[str, dict[str, int]] = {
     "kind": {**Kind.__members__, "BEAMS": Kind.SWORD},
     "direction": {**Direction.__members__},
+    "objective": {**Objective.__members__},
     "ending": {**Ending.__members__},
 }
 _UNEVENTFUL = {
@@ -225,6 +226,11 @@ class Transitions(Facts):
         """How far an item's value rose. It is negative where some were used."""
         return self.change[:, _look_up(item, _ITEM_INDEX, "item")]
 
+    def is_any(self, fact: str, *names: str) -> Mask:
+        """Whether the `kind`, `direction`, `objective` or `ending` is one of these: `is_any("ending", "death")`."""
+        _look_up(fact, dict.fromkeys(NAMED, 0), "fact with names")
+        return np.isin(getattr(self, fact), _numbers(names, fact))
+
     @property
     def is_move(self) -> Mask:
         return self.kind == Kind.MOVE.value
@@ -294,7 +300,7 @@ def _look_up(name: str, valid: Mapping[str, int | IntEnum], what: str) -> int:
 
 def _numbers(values: ArrayLike, fact: str) -> NDArray[np.int64]:
     """Names or numbers, as numbers."""
-    array, valid = np.asarray(values), _NAMED[fact]
+    array, valid = np.asarray(values), NAMED[fact]
     if array.dtype.kind in "iu":
         if not np.isin(array, list(valid.values())).all():
             raise InputError(f"A {fact} is a name, or a number from 0 to {max(valid.values()):d}.")
@@ -315,7 +321,7 @@ def _assign(records: NDArray[Any], facts: Mapping[str, Any]) -> None:
         elif name in ("distance", "distance_before"):  # None and nan mean off the map
             records[name] = np.nan_to_num(np.asarray(values, float), nan=NO_DISTANCE)
         else:
-            records[name] = _numbers(values, name) if name in _NAMED else values
+            records[name] = _numbers(values, name) if name in NAMED else values
     implied: dict[str, Any] = {}
     if "on_route" in facts:
         implied["has_route"] = True

@@ -10,6 +10,7 @@ import numpy as np
 
 from data.errors import InputError
 from replay.transitions import Transitions
+from rewards.terms.numbered import comparison_with_text
 from rewards.terms.term import Guard, Term, Values
 
 MAX_VALUE = 1e15
@@ -27,6 +28,9 @@ class Bound(NamedTuple):
 def bind(term: Term, parameters: dict[str, Any]) -> Bound:
     function: Function = partial(term.function, **parameters) if parameters else term.function
     when, name = term.when, (term.name, term.source_hash, repr(parameters))
+    for part in filter(None, (function, when) if term.source_hash else ()):
+        if mistake := comparison_with_text(part):
+            raise failure(term.function.__code__.co_filename, mistake)
     if remembers := _calls_seen(function) or (when is not None and _guard_calls_seen(when)):
         # `seen` counts every state, so the function is given them all, and the guard comes after it.
         function, when = partial(_remembering, name, _masked(function, when) if when else function), None

@@ -100,3 +100,10 @@ def test_an_unguided_agent_sees_what_it_has_taken(game, actions):
 def test_what_needs_a_route_or_a_start_says_so(practice, changes, guidance, message):
     with pytest.raises(InputError, match=message):
         Environment(practice, dungeon(practice, **changes), guidance=guidance)
+
+
+def test_with_no_route_the_guide_roams_and_does_not_bounce_between_screens(game):
+    roaming = scenario_from({"goal": {"item": "triforce"}, "max_steps": 300}, game, "test")
+    rows = concatenate_rows(list(play(game, roaming, guide(), seed=0, episodes=8)))
+    steps = Tracker().advance(rows)
+    assert 0 < (~steps.same_room).sum() < len(steps) / 20

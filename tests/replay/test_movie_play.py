@@ -20,8 +20,7 @@ from replay.movies.live import play_live
 from replay.movies.movie import Command, Movie
 from replay.movies.reenactment import Reenactment
 from replay.transitions import Tracker
-from replay.transitions.scene import action_name
-from replay.zelda.actions import Objective
+from replay.zelda.actions import Objective, action_name
 from replay.zelda.ram import addresses as at
 from replay.zelda.tasks.scenario import Kit, Scenario, load_scenario
 from rewards import load_scheme

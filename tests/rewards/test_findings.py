@@ -23,7 +23,7 @@ def test_the_samples_give_every_finding_of_traces_its_data(found):
     lacking = {
         name for name, results in found.items() for each in results.values() if each["verdict"] == "too little data"
     }
-    assert (len(found), lacking) == (23, {"cowardice"})
+    assert (len(found), lacking) == (23, {"cowardice", "clamp-pile-ups"})  # one scheme clamps under three steps
 
 
 @pytest.mark.parametrize(

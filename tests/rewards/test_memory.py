@@ -180,3 +180,18 @@ def test_a_potential_over_the_route_has_no_sawtooth_and_telescopes(sample_rows):
     np.testing.assert_allclose(by_route.shaping[walking], by_objective.shaping[walking], atol=1e-9)
     sums = np.bincount(steps.episode, by_route.shaping)
     np.testing.assert_allclose(sums[steps.episode[steps.terminated]], 0, atol=1e-9)
+
+
+@pytest.mark.parametrize("test", ['steps.ending == "death"', 'steps.kind != "MOVE"', 'np.isin(steps.direction, ["N"])'])
+def test_comparing_a_numbered_fact_with_a_word_names_the_cure(tmp_path, test):
+    file = tmp_path / "mine.py"
+    file.write_text(f'import numpy as np, rewards\n@rewards.term("x", amount=1)\ndef mine(steps):\n    return {test}\n')
+    with pytest.raises(InputError, match=r'line 4: steps.\w+ holds numbers.*is_any\("\w+", "\w+"\)'):
+        load_scheme("sparse", term_files=[file])
+
+
+def test_numbered_facts_are_asked_for_by_name(rows, steps):
+    assert steps.is_any("ending", "win", "death").sum() == np.isin(rows.ending, [1, 2]).sum() > 0
+    np.testing.assert_array_equal(steps.is_any("kind", "move"), steps.is_move)
+    with pytest.raises(InputError, match="DEATH"):
+        steps.is_any("ending", "deth")

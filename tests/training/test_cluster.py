@@ -70,7 +70,8 @@ def test_a_grid_with_a_custom_term_survives_a_killed_worker(address, environment
     wait_until(lambda: len(list(tmp_path.glob("grid/*/metrics.parquet"))) == 2 or command.poll() is not None)
     assert command.poll() is None, command.communicate()
     before = [run.metrics() for run in find_runs([tmp_path / "grid"])]
-    os.kill(int(next(home.glob("*.pid")).stem), signal.SIGKILL)
+    workers = {int(file.stem) for file in home.glob("*.pid")} - {command.pid}  # which tries the term too
+    os.kill(min(workers), signal.SIGKILL)
     (home / "hurry").touch()
 
     output, errors = command.communicate()

@@ -15,6 +15,7 @@ from scipy import stats
 
 from replay.zelda.tasks.scenario import load_scenario
 from rewards import load_scheme
+from rewards.analysis.findings.interference import interference
 from training.experiments.plan import plan_run
 from training.report import Report
 from training.runs.comparison import compare_runs
@@ -88,7 +89,7 @@ def shown(capsys):
 
 
 def page(runs):
-    return render_page(Report([], {}, compare_runs(runs)))
+    return render_page(Report([], interference([load_scheme("flat")]), compare_runs(runs)))
 
 
 def seeds_by_label(runs):
@@ -377,3 +378,10 @@ def test_cowardice_counts_a_repeated_seed_once(add):
 
 def test_the_study_has_no_control_for_cowardice():
     assert judge_cowardice(find_runs([Path("study")]), "zelda").holds is None
+
+
+def test_a_run_that_wins_its_evaluation_got_to_half_by_its_end(add):
+    [comparison] = compare_runs(add("flat", [200, 200, 90], metrics=imagined([0] * 20)))
+    [variant] = comparison.variants
+    assert variant.reached_half == 2
+    assert variant.measures["steps_to_half"].high == 20_000

@@ -137,7 +137,8 @@ def test_a_run_is_judged_by_whole_unseen_episodes_which_record_counts_alike(trai
     )
     assert result["evaluation"] == {"episodes": 200, "wins": played["wins"]} and played["scenario"] == "sword"
     assert run["wins"] == played["wins"] / 200 < 0.9
-    assert f"won {played['wins']} of 200" in train("--resume=run")
+    again = triforce("train", "--resume=run")
+    assert f"won {played['wins']} of 200" in again.stdout and "train --scenario sword --scheme flat" in again.stderr
 
 
 def test_an_edited_terms_file_is_another_reward(train, triforce, small, brief, tmp_path):
@@ -146,7 +147,7 @@ def test_an_edited_terms_file_is_another_reward(train, triforce, small, brief, t
     (tmp_path / "mine.py").write_text(source)
     train(*options, "--out=grid/hybrid_old")
     (run,) = find_runs([tmp_path / "grid"])
-    assert "--terms" in triforce("report", run.folder, code=2).stderr
+    assert "--terms" in triforce("report", run.folder.parent, code=2).stderr
 
     (tmp_path / "mine.py").write_text(source.replace("moved", "hurt"))
     assert "mine.py has changed" in triforce("rescore", run.folder, "--terms=mine.py", code=2).stderr

@@ -36,6 +36,11 @@ class MeasuredRun(NamedTuple):
     def steps(self) -> int:
         return int(self.metrics["steps"][-1])
 
+    @property
+    def end_if_half_won(self) -> int | None:
+        """Training's rate lags, so a short run may show it only in its evaluation."""
+        return self.steps if 2 * self.final.wins >= self.final.episodes >= RECENT_EPISODES else None
+
 
 class Pool:
     """The runs of one variant, each with a seed of its own."""
@@ -47,7 +52,7 @@ class Pool:
         self.content = run_content(self.settings)
         self.trained = members[0].run.share_done(members[0].metrics) == 1
         self.steps = min(each.steps for each in members)
-        self.halves = [steps_to_half(each.metrics) for each in members]
+        self.halves = [steps_to_half(each.metrics) or each.end_if_half_won for each in members]
 
     def sample(self, name: str) -> Sample | None:
         """Every seed's figure. It is all or none, since leaving out the seeds that lack one would flatter the rest."""
@@ -58,7 +63,8 @@ class Pool:
             if any(each.metrics["episodes"].sum() < RECENT_EPISODES for each in self.members):
                 return None
             steps = [half or each.steps for half, each in zip(self.halves, self.members, strict=True)]
-            return Sample(steps, resolution=self.settings.ppo.num_envs * self.settings.ppo.rollout)
+            update = self.settings.ppo.num_envs * self.settings.ppo.rollout
+            return Sample(steps, resolution=update, most=max(each.steps for each in self.members))
         rates = [rate for each in self.members if (rate := each.final.rate(name)) is not None]
         if len(rates) < len(self.members):
             return None

@@ -58,7 +58,7 @@ def train(
     """Train an agent with PPO, or compare schemes by training several."""
     from replay.cores import available_cores
     from replay.zelda.games import load_game
-    from replay.zelda.tasks.scenario import DEFAULT_SCENARIO, load_scenario
+    from replay.zelda.tasks.scenario import DEFAULT_SCENARIO, built_in_scenarios, load_scenario
     from rewards import TermFile, load_schemes
     from training.agent import Trained
     from training.experiments import plan, transfer
@@ -126,7 +126,13 @@ def train(
     notice(f"Next: {shlex.join(['triforce', 'report', str(folder), *with_terms])}")
     if not is_grid:
         settings, metrics = runs[0].settings, runs[0].metrics()
-        task = ["--scenario", scenario] if scenario else []
+        # A run holds its scenario, but not where the file was.
+        name = settings.scenario_name
+        is_built_in = (
+            name in built_in_scenarios(game) and load_scenario(name, game) == Job(runs[0], game, term_files).load()[1]
+        )
+        named = scenario or (name if is_built_in else f"{name}.toml")
+        task = ["--scenario", named] if named != DEFAULT_SCENARIO else []
         task += ["--guidance", settings.guidance] if settings.guidance != "hints" else []
         grid_of = f"--scheme flat --scheme pbrs --seeds 3 --steps {metrics['steps'][-1]:.0f}"
         notice(

@@ -77,6 +77,9 @@ def _move(ram: Ram, views: Views, console: int, luck: float) -> int:
         ahead = neighbour(point, direction)
         if drop_range < _DETOUR:
             cost = (abs(drop_x - 8 * STEP_X[direction]) + abs(drop_y - 8 * STEP_Y[direction])) / 8
+        elif views.status[console]["objective"] == Objective.NONE:  # with nowhere to go, mostly keep going
+            facing = ram[at.FACING]
+            cost = 0.0 if facing == DIRECTION_BITS[direction] else 2 if facing == DIRECTION_BITS[direction ^ 1] else 0.6
         elif ahead < 0:
             cost = -1.0
         else:

@@ -130,7 +130,9 @@ def _pile_ups(batch: Batch, groups: Groups) -> None:
 @finding("The clamp mostly swallows piled-up penalties", _pile_ups)
 def clamp_pile_ups(evidence: Evidence) -> Result:
     piled_up = round(sum(group.steps * group.means[0] for group in evidence.groups.values()))
-    holds = piled_up >= FEWEST_STEPS and 2 * piled_up > evidence.steps
+    if 0 < evidence.steps < FEWEST_STEPS:
+        return too_little(f"{FEWEST_STEPS} clamped steps", evidence.steps)
+    holds = 2 * piled_up > evidence.steps
     return _overall(evidence, f"{piled_up:,} of {evidence.steps:,} clamped steps", holds, piled_up=piled_up)
 
 
@@ -143,7 +145,7 @@ def patches(evidence: Evidence) -> Result:
     figure = f"{len(paid)} of them, {share:z.1%} of all penalty: {', '.join(paid)}" if paid else "none of them is paid"
     is_heavy = share >= 0.25
     result = _overall(evidence, figure, is_heavy and len(paid) == len(_PATCHES), share=round(share, 9), paid=len(paid))
-    return replace(result, lingers=is_heavy)
+    return replace(result, lingers=is_heavy or len(paid) == len(_PATCHES))
 
 
 def _categories(batch: Batch, groups: Groups) -> None:
