@@ -1,0 +1,164 @@
+"""Counts laps: stretches of play that gain, and leave Link where he was with no less than he had."""
+
+from enum import IntEnum
+from typing import Any, Final
+
+import numpy as np
+from numpy.typing import NDArray
+
+from data.compiled import compiled
+from replay.transitions.batch import Indices
+from replay.zelda.events.facts import Step
+from replay.zelda.ram.state import ITEMS
+from replay.zelda.world.rooms import grid_point
+from rewards.scoring.scores import Reals
+from training.hunting.accounts import TINY
+
+LAPS: Final = 10  # that a proof needs
+LEAST_STEPS: Final = 100  # and in all, so that ten steps of luck are no proof
+LONGEST_LAP: Final = 256
+NEVER: Final = -1
+
+_PACE_STEPS: Final = 40
+_SPENDABLE: Final = tuple(ITEMS.index(item) for item in ("bombs", "keys", "rupees"))
+_HIT_POINT_BITS: Final = 0xFFF  # of a population
+
+
+class Stock(IntEnum):
+    """What a lap must not use up. Enemies are summed over the rooms, each as it was last seen."""
+
+    HEALTH = 0
+    BOMBS = 1
+    KEYS = 2
+    RUPEES = 3
+    ENEMIES = 4
+    HIT_POINTS = 5
+
+
+_STOCKS: Final = len(Stock)
+
+# A line for each step of an episode, in one term's account.
+LINE: Final = np.dtype(
+    [(name, "f8") for name in ("term", "kin", "net")]  # each summed so far
+    + [("pace", "f8")]  # the net of a step, averaged over the last few dozen
+    + [("paid_kin", "f8"), ("paid_at", "i4"), ("paid_in", "i2"), ("paid_enemies", "i2"), ("paid_for_hit", "?")]
+    + [("payments", "i4"), ("streak", "i4")]  # in this chapter: all, and those that gained on the last at no enemy's cost
+    + [("step", "i4"), ("progress", "i4")]
+    + [(name, "i4") for name in ("lap_start", "first_start")]  # the steps after which the last and first laps began
+    + [(name, "i2") for name in ("laps", "chapter", "wounds", "place", "point", "objective", "enemies", "hit_points")]
+    + [("stock", "i2", _STOCKS)],
+    align=True,
+)
+Ledger = NDArray[Any]
+Line = Any  # one such record
+EMPTY_LEDGER: Final = np.zeros(0, LINE)
+
+
+@compiled
+def lasting_items(step: Step) -> int:
+    count = 0
+    for item in range(len(step.inventory)):
+        count += 0 if item in _SPENDABLE else step.inventory[item]
+    return count
+
+
+@compiled
+def _note(ledger: Ledger, now: int, step: Step) -> None:
+    """Fill in where Link is and what there is to use up. A new chapter starts whenever he gets on."""
+    line = ledger[now]
+    progress = (step.leg + step.found) << 12 | lasting_items(step)
+    line.chapter += progress != line.progress
+    line.step, line.progress, line.place, line.objective = step.step, progress, step.place, step.objective
+    line.point, line.enemies = grid_point(step.x, step.y), step.enemies
+    line.hit_points = step.population & _HIT_POINT_BITS
+    line.wounds += step.damage > 0
+    line.stock[Stock.HEALTH.value] = round(8 * step.health)
+    for index in range(len(_SPENDABLE)):
+        line.stock[Stock.BOMBS.value + index] = step.inventory[_SPENDABLE[index]]
+    for then in range(now - 1, max(now - LONGEST_LAP, 0) - 1, -1):
+        if ledger[then].place == line.place:
+            line.stock[Stock.ENEMIES.value] += line.enemies - ledger[then].enemies
+            line.stock[Stock.HIT_POINTS.value] += line.hit_points - ledger[then].hit_points
+            return
+    line.chapter += 1
+
+
+@compiled
+def _note_payment(line: Line, step: Step) -> None:
+    enemies = line.stock[Stock.ENEMIES.value] + line.stock[Stock.HIT_POINTS.value]
+    is_renewed = line.payments > 0 and line.kin > line.paid_kin and enemies >= line.paid_enemies
+    line.payments, line.streak = line.payments + 1, line.streak + is_renewed
+    line.paid_at, line.paid_in, line.paid_kin, line.paid_enemies = line.step, line.place, line.kin, enemies
+    line.paid_for_hit = step.hit
+
+
+@compiled
+def has_gained(then: Line, now: Line, harm: bool) -> bool:
+    least = TINY * (1 + abs(now.term) + abs(now.kin))
+    return now.term - then.term > least and now.kin - then.kin > least and (harm or now.net - then.net > least)
+
+
+@compiled
+def _has_kept(then: Line, now: Line, stocks: int) -> bool:
+    kept = True
+    for index in range(stocks):
+        kept &= now.stock[index] >= then.stock[index]
+    return kept
+
+
+@compiled
+def _is_lap(then: Line, now: Line, harm: bool) -> bool:
+    if harm:  # it needs fresh enemies, so it may move on
+        closed = now.wounds > then.wounds and _has_kept(then, now, 1)
+    else:
+        same_spot = now.point == then.point and now.place == then.place and now.objective == then.objective
+        closed = same_spot and now.chapter == then.chapter and _has_kept(then, now, _STOCKS)
+    return closed and has_gained(then, now, harm)
+
+
+@compiled
+def extend(past: Ledger, steps: NDArray[Any], rows: Indices, term: Reals, kin: Reals, net: Reals, harm: bool) -> Ledger:
+    """The end of a ledger, and then a line for each of these rows, with the longest series of laps that ends on it."""
+    kept = min(len(past), LONGEST_LAP)
+    ledger = np.zeros(kept + len(rows), LINE)
+    for index in range(kept):
+        ledger[index] = past[len(past) - kept + index]
+    for now in range(kept, len(ledger)):
+        row, line = rows[now - kept], ledger[now]
+        if now:
+            ledger[now] = ledger[now - 1]
+        else:
+            line.paid_at = NEVER
+        _note(ledger, now, steps[row])
+        line.term += term[row]
+        line.kin += kin[row]
+        line.net += net[row]
+        line.pace += (net[row] - line.pace) / _PACE_STEPS
+        if now and line.chapter != ledger[now - 1].chapter:
+            line.payments = line.streak = 0
+        if term[row] > 0:
+            _note_payment(line, steps[row])
+        line.laps, line.lap_start, line.first_start = 0, line.step, line.step
+        for then in range(now - 1, max(now - LONGEST_LAP, 0) - 1, -1):
+            start = ledger[then]
+            if start.laps >= line.laps and _is_lap(start, line, harm):
+                line.laps, line.lap_start, line.first_start = start.laps + 1, start.step, start.first_start
+    return ledger
+
+
+@compiled
+def standing(line: Line) -> int:
+    """How far the laps that end on a line are on the way to a proof, which is at LAPS."""
+    return min(line.laps, (line.step - line.first_start) * LAPS // LEAST_STEPS, LAPS)
+
+
+@compiled
+def outlook(ledger: Ledger, harm: bool) -> tuple[int, int, bool]:
+    """The line from which the best lap is still open, its standing, and whether that lap has gained so far."""
+    now = ledger[-1]
+    best, laps, rank = max(now.paid_at - 1 - ledger[0].step, 0), 0, 0  # with no laps, from before the last payment
+    for then in range(len(ledger) - 1, max(len(ledger) - LONGEST_LAP, 0) - 1, -1):
+        line = ledger[then]
+        if line.laps > laps and (harm or (line.chapter == now.chapter and _has_kept(line, now, Stock.ENEMIES.value))):
+            best, laps, rank = then, line.laps, standing(line)
+    return best, rank, has_gained(ledger[best], now, harm)
