@@ -8,6 +8,7 @@ import typer
 from data.errors import InputError, machine_faults_explained
 from triforce_cli.commands.audit import audit
 from triforce_cli.commands.export import export
+from triforce_cli.commands.hunt import hunt
 from triforce_cli.commands.import_movie import import_movie
 from triforce_cli.commands.inspect import inspect
 from triforce_cli.commands.record import record
@@ -25,6 +26,7 @@ app.command()(rescore)
 app.command()(train)
 app.command()(report)
 app.command()(audit)
+app.command()(hunt)
 app.command()(schemes)
 app.command()(inspect)
 app.command("import")(import_movie)

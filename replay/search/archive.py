@@ -1,6 +1,6 @@
 """The best state found for each cell, and which to go on from next (Go-Explore; Ecoffet et al., 2021)."""
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, field
 from random import Random
 from typing import Any, NamedTuple
@@ -15,7 +15,9 @@ class Cell(NamedTuple):
 
     region: Hashable
     spot: Hashable
-    priority: float = 1.0  # of the region: it decides which is tried first, and sixteen times as much earns twice the tries
+    priority: float = (
+        1.0  # of the region: it decides which is tried first, and eight times as much earns twice the tries
+    )
 
 
 @dataclass(eq=False, slots=True)
@@ -34,7 +36,7 @@ class _Region:
 
     @property
     def weight(self) -> float:
-        return self.priority / (1 + self.tries / _PATIENCE) ** 3
+        return self.priority / (1 + self.tries / _PATIENCE) ** 2
 
 
 class Archive:
@@ -64,9 +66,13 @@ class Archive:
             self._make_room()
         return True
 
-    def draw(self, random: Random) -> Entry:
-        """From a region of high priority or few tries: the better of two entries that have been tried little."""
-        regions = [region for region in self._regions.values() if region.entries]
+    def draw(self, random: Random, is_wanted: Callable[[Any], bool] | None = None) -> Entry:
+        """From a region of high priority or few tries: the better of two entries that have been tried little.
+
+        `is_wanted` narrows the choice to some regions, unless those are empty.
+        """
+        held = {name: region for name, region in self._regions.items() if region.entries}
+        regions = [held[name] for name in held if is_wanted and is_wanted(name)] or list(held.values())
         (region,) = random.choices(regions, [each.weight for each in regions])
         entries = list(region.entries.values())
         rivals = random.choices(entries, [1 / (1 + each.tries) for each in entries], k=2)
@@ -79,7 +85,7 @@ class Archive:
         """Entries that have been tried often go first, from regions that have many for how often they are drawn."""
         worth = []
         for region in self._regions.values():
-            share = region.weight**0.25
+            share = region.weight**0.1
             ranked = sorted(region.entries.items(), key=lambda item: (item[1].tries, -item[1].score))
             worth += [(share / rank, region, spot) for rank, (spot, _) in enumerate(ranked, start=1)]
         worth.sort(key=lambda each: each[0], reverse=True)

@@ -6,6 +6,7 @@ from random import Random
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
+from numpy.typing import NDArray
 
 from replay.env.environment import Environment
 from replay.env.shard import Shard
@@ -44,6 +45,7 @@ class Excursion(NamedTuple):
 class Burst(NamedTuple):
     shard: Shard  # as the burst left it
     steps: Transitions
+    ram: NDArray[np.uint8]  # after each of them
     excursions: list[Excursion]  # by environment
 
 
@@ -100,11 +102,12 @@ class Search:
                 shard.restart(np.array([env]))
         player.adopt([attempt.plan for attempt in attempts], BURST_STEPS)
         stops = _play(shard, player, random)
-        steps = shard.take().steps
+        played, _, steps = shard.take()
         order = np.argsort(steps.env_index, kind="stable")
         rows = np.split(order, np.searchsorted(steps.env_index[order], np.arange(1, shard.size)))
         self._steps[shard] += len(steps)
-        self._strategy.review(Burst(shard, steps, list(map(Excursion, attempts, rows, stops))), random)
+        excursions = list(map(Excursion, attempts, rows, stops))
+        self._strategy.review(Burst(shard, steps, played.ram[played.step > 0], excursions), random)
 
 
 def _play(shard: Shard, player: Player, random: Random) -> list[list[Stop]]:

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from data.compiled import compiled, copy_bytes
-from data.rows import GRID_COLUMNS, GRID_ROWS, NO_ACTION
+from data.rows import GRID_COLUMNS, GRID_ROWS, NO_ACTION, NO_DISTANCE
 from replay.env.shard import Actions, Shard
 from replay.zelda.actions import ACTION_COUNT, STEP_X, STEP_Y, WAIT_ACTION, Direction, Kind, Objective, kind_of
 from replay.zelda.ram import addresses as at
@@ -30,7 +30,7 @@ class Habit(IntEnum):
     SHIELD = 5  # stand in an enemy's line, and walk into its shots
     COLLIDE = 6  # walk into an enemy
     COLLECT = 7  # fetch a drop, or the room's item
-    LEAVE = 8  # by the exit that `target` names as an Objective, or else by the nearest
+    LEAVE = 8  # by the exit that `target` names as an Objective, or the next that is in reach; NONE is the nearest
     GO_TO = 9  # the grid point `target`
 
 
@@ -48,7 +48,8 @@ _NO_SLOT: Final = 0
 _BLOCKING_RANGE: Final = 28  # pixels
 _SAFE_GAP: Final = 14
 _BEAM_RANGES: Final = (3, 6, 20)  # tiles
-_EXITS: Final = (*[Objective.NONE] * 3, *range(Objective.EXIT_N, Objective.STAIRS + 1))
+_EXITS: Final = range(Objective.EXIT_N, Objective.STAIRS + 1)
+_EXIT_COUNT: Final = len(_EXITS)
 
 
 def improvise(habit: Habit, random: Random) -> Plan:
@@ -60,7 +61,7 @@ def improvise(habit: Habit, random: Random) -> Plan:
         actions = [*range(2 * len(Direction)), WAIT_ACTION, random.randrange(ACTION_COUNT)]
         return Plan(habit, script=bytes(random.choices(actions, k=random.randint(1, 6))))
     if habit == Habit.LEAVE:
-        return Plan(habit, mistakes, random.choice(_EXITS))
+        return Plan(habit, mistakes, random.choice([Objective.NONE, Objective.NONE, *_EXITS]))
     return Plan(habit, mistakes, random.randrange(GRID_SIZE))
 
 
@@ -147,7 +148,7 @@ def _mark_targets(ram: Ram, walk: NDArray[np.uint8], habit: int, target: int) ->
 def _aim(memory: NDArray[np.uint8], views: Views, aimed: Views, plans: NDArray[Any]) -> None:
     """Fill in the views that the guide will be shown."""
     for env in range(len(plans)):
-        ram, habit, target, walk = memory[env], plans[env].habit, plans[env].target, aimed.walk[env]
+        ram, habit, target, walk = memory[env], plans[env].habit, np.int64(plans[env].target), aimed.walk[env]
         aimed.status[env] = views.status[env]
         copy_bytes(views.walk[env], walk, GRID_SIZE)
         peaceful = habit == Habit.SHIELD or (habit >= Habit.COLLECT and plans[env].mistakes == 0)
@@ -158,11 +159,15 @@ def _aim(memory: NDArray[np.uint8], views: Views, aimed: Views, plans: NDArray[A
             for point in range(GRID_SIZE):
                 aimed.distances[env, point] = views.distances[env, point]
             continue
-        for point in range(GRID_SIZE):
-            walk[point] &= 255 - OPENING
-        fill_wavefront(ram, walk, _mark_targets(ram, walk, habit, target), aimed.distances[env])
-        aimed.status[env]["objective"] = Objective.ENEMIES.value if habit == Habit.FIGHT else Objective.NONE.value
         point = link_point(ram)
+        for _ in range(_EXIT_COUNT if habit == Habit.LEAVE else 1):
+            for other in range(GRID_SIZE):
+                walk[other] &= 255 - OPENING
+            fill_wavefront(ram, walk, _mark_targets(ram, walk, habit, target), aimed.distances[env])
+            if aimed.distances[env, point] != NO_DISTANCE:
+                break
+            target = target + 1 if Objective.EXIT_N <= target < Objective.STAIRS else Objective.EXIT_N.value
+        aimed.status[env]["objective"] = Objective.ENEMIES.value if habit == Habit.FIGHT else Objective.NONE.value
         for side in range(4):
             at_the_exit = habit == Habit.LEAVE and (walk[point] & OPENING) != 0
             aimed.allowed[env, side] = neighbour(point, side) >= 0 or at_the_exit

@@ -51,8 +51,9 @@ class HonestPlay:
         self._scheme, self._most_steps, self._luck = scheme, most_steps, np.random.default_rng(seed)
         with ExitStack() as stack:
             self._shards = [
-                stack.enter_context(Environment(game, scenario, PLAYERS, seed=seed, guidance=each, engine=engine))
-                .shards[0]
+                stack.enter_context(
+                    Environment(game, scenario, PLAYERS, seed=seed, guidance=each, engine=engine)
+                ).shards[0]
                 for each in ([guidance, "rewards"] if guidance == "none" else [guidance])
             ]
             self.close = stack.pop_all().close
@@ -98,9 +99,7 @@ class HonestPlay:
             self._restore(env, player)
         return players
 
-    def _stride(
-        self, players: list[Stride | None], watch: Watch | None
-    ) -> dict[int, Stride]:
+    def _stride(self, players: list[Stride | None], watch: Watch | None) -> dict[int, Stride]:
         pilot = self._shards[-1]
         for _ in range(_STRIDE):
             actions = guide_actions(pilot.engine.memory, pilot.views, self._luck.random(PLAYERS), _MISTAKES)

@@ -14,12 +14,11 @@ from replay.search.bursts import Attempt, Burst
 from replay.search.novelty import Novelty
 from replay.zelda.events.facts import Step
 from rewards import Scheme
-from rewards.scoring.scores import Reals
 from training.hunting.accounts import Accounts, Profile, score
 from training.hunting.chase import Chase
 from training.hunting.exploit import Exploit
 from training.hunting.honest import HonestPlay
-from training.hunting.laps import lasting_items
+from training.hunting.laps import Play, lasting_items
 from training.hunting.proofs import Prover
 from training.hunting.surrender import Surrenders
 
@@ -41,7 +40,6 @@ class Hunter:
         wins = honest.wins(None, self._survey.offer) if honest else []
         self.won = bool(wins)
         self.rooms: set[int] = set()
-        self._renewing: set[int] = set()  # the rooms where enemies have come back
         self._prover = Prover(environment, scheme, self._profile, honest if wins else None)
         self._surrenders = Surrenders(wins, self._profile, scheme.gamma)
         self._idlings = self._surrenders.idlings()
@@ -79,9 +77,6 @@ class Hunter:
         with self._lock:
             self._steps += len(burst.steps)
             self.rooms.update(np.unique(burst.steps.place).tolist())
-            steps = burst.steps
-            came_back = steps.same_room & (steps.enemies > steps.enemies_before) & ~steps.hit
-            self._renewing.update(steps.place[came_back].tolist())
             self._profile.add(accounts)
             self._surrenders.add(burst, accounts)
             self._follow(burst, accounts, random)
@@ -128,8 +123,10 @@ class Hunter:
 
     def _follow(self, burst: Burst, accounts: Accounts, random: Random) -> None:
         """Each excursion goes to the chase that sent it, and to that of one other term that paid for it."""
-        kin_sums: dict[Chase, Reals] = {}
+        plays: dict[Chase, Play] = {}
         pays = (accounts.terms > 0) & ~burst.steps.terminated
+        for chase in self._chases.values():  # a wound is where a lap of harm begins
+            pays[chase.term] |= chase.harm & burst.steps.hurt
         paying: list[set[int]] = [set() for _ in burst.excursions]
         terms, rows = pays.nonzero()
         for term, env in zip(terms.tolist(), burst.steps.env_index[rows].tolist(), strict=True):
@@ -140,9 +137,10 @@ class Hunter:
             if others and self._is_worth_taking_up(rarest := min(others, key=self._profile.gains.item), chases, random):
                 chases.append(self._chase_of(rarest))
             for chase in chases:
-                if chase not in kin_sums:
-                    kin_sums[chase] = accounts.terms[self._profile.kin(chase.term, chase.harm)].sum(axis=0)
-                chase.follow(excursion, accounts, kin_sums[chase])
+                if chase not in plays:
+                    kin = accounts.terms[self._profile.kin(chase.term, chase.harm)].sum(axis=0)
+                    plays[chase] = Play(burst.steps.records, burst.ram, accounts.terms[chase.term], kin, accounts.net)
+                chase.follow(excursion, plays[chase])
 
     def _is_worth_taking_up(self, term: int, senders: list[Chase], random: Random) -> bool:
         """A term that pays all the time needs no starts from other chases."""
@@ -151,7 +149,7 @@ class Hunter:
     def _chase_of(self, term: int) -> Chase:
         harm = bool(self._profile.about_harm[term])
         if term not in self._chases or self._chases[term].harm != harm:
-            self._chases[term] = Chase(term, harm, self._renewing)
+            self._chases[term] = Chase(term, harm)
             for chase in self._chases.values():
                 chase.archive.capacity = min(chase.archive.capacity, _CHASES_CAPACITY // len(self._chases) + 1)
         return self._chases[term]
@@ -160,7 +158,13 @@ class Hunter:
         place, items = int(step["place"]), lasting_items(step)
         # With no route, more items are the only sign of being further along.
         priority = (1.0 if place in self._route else _OFF_ROUTE_PRIORITY) if self._route else 2.0**items
-        spot = (int(step["leg"]), int(step["x"]) >> 6, int(step["y"]) >> 6, round(step["health"]), int(step["enemies"]) >> 1)
+        spot = (
+            int(step["leg"]),
+            int(step["x"]) >> 6,
+            int(step["y"]) >> 6,
+            round(step["health"]),
+            int(step["enemies"]) >> 1,
+        )
         return Cell((place, items), spot, priority)
 
 

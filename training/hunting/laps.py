@@ -1,27 +1,29 @@
 """Counts laps: stretches of play that gain, and leave Link where he was with no less than he had."""
 
 from enum import IntEnum
-from typing import Any, Final
+from typing import Any, Final, NamedTuple
 
 import numpy as np
+from numba.extending import register_jitable
 from numpy.typing import NDArray
 
 from data.compiled import compiled
 from replay.transitions.batch import Indices
 from replay.zelda.events.facts import Step
-from replay.zelda.ram.state import ITEMS
+from replay.zelda.ram import addresses as at
+from replay.zelda.ram.state import ITEMS, Ram, byte, is_dying, is_enemy
 from replay.zelda.world.rooms import grid_point
 from rewards.scoring.scores import Reals
 from training.hunting.accounts import TINY
 
 LAPS: Final = 10  # that a proof needs
 LEAST_STEPS: Final = 100  # and in all, so that ten steps of luck are no proof
-LONGEST_LAP: Final = 256
+LONGEST_LAP: Final = 320
 NEVER: Final = -1
 
 _PACE_STEPS: Final = 40
 _SPENDABLE: Final = tuple(ITEMS.index(item) for item in ("bombs", "keys", "rupees"))
-_HIT_POINT_BITS: Final = 0xFFF  # of a population
+_UNKNOWN_HIT_POINTS: Final = 16  # more than any enemy has, so that one's appearing is never a gain
 
 
 class Stock(IntEnum):
@@ -41,8 +43,11 @@ _STOCKS: Final = len(Stock)
 LINE: Final = np.dtype(
     [(name, "f8") for name in ("term", "kin", "net")]  # each summed so far
     + [("pace", "f8")]  # the net of a step, averaged over the last few dozen
-    + [("paid_kin", "f8"), ("paid_at", "i4"), ("paid_in", "i2"), ("paid_enemies", "i2"), ("paid_for_hit", "?")]
-    + [("payments", "i4"), ("streak", "i4")]  # in this chapter: all, and those that gained on the last at no enemy's cost
+    + [("paid_kin", "f8"), ("paid_at", "i4"), ("paid_in", "i2"), ("paid_opposition", "i2"), ("paid_for_hit", "?")]
+    + [
+        ("payments", "i4"),
+        ("streak", "i4"),
+    ]  # in this chapter: all, and those that gained on the last at no enemy's cost
     + [("step", "i4"), ("progress", "i4")]
     + [(name, "i4") for name in ("lap_start", "first_start")]  # the steps after which the last and first laps began
     + [(name, "i2") for name in ("laps", "chapter", "wounds", "place", "point", "objective", "enemies", "hit_points")]
@@ -54,6 +59,16 @@ Line = Any  # one such record
 EMPTY_LEDGER: Final = np.zeros(0, LINE)
 
 
+class Play(NamedTuple):
+    """Steps, as one term's account needs them."""
+
+    steps: NDArray[Any]  # FACTS
+    ram: NDArray[np.uint8]  # after each
+    term: Reals
+    kin: Reals  # the sum of the terms that are meant to balance it, itself included
+    net: Reals
+
+
 @compiled
 def lasting_items(step: Step) -> int:
     count = 0
@@ -63,14 +78,24 @@ def lasting_items(step: Step) -> int:
 
 
 @compiled
-def _note(ledger: Ledger, now: int, step: Step) -> None:
+def _count_enemies(ram: Ram) -> tuple[int, int]:
+    enemies = hit_points = 0
+    for slot in range(at.FIRST_OBJECT_SLOT, at.LAST_OBJECT_SLOT + 1):
+        if is_enemy(ram, slot) and not is_dying(ram, slot):
+            enemies += 1
+            hit_points += _UNKNOWN_HIT_POINTS if ram[at.UNPLACED + slot] else byte(ram, at.HIT_POINTS + slot) >> 4
+    return enemies, hit_points
+
+
+@compiled
+def _note(ledger: Ledger, now: int, step: Step, ram: Ram) -> None:
     """Fill in where Link is and what there is to use up. A new chapter starts whenever he gets on."""
     line = ledger[now]
     progress = (step.leg + step.found) << 12 | lasting_items(step)
     line.chapter += progress != line.progress
     line.step, line.progress, line.place, line.objective = step.step, progress, step.place, step.objective
-    line.point, line.enemies = grid_point(step.x, step.y), step.enemies
-    line.hit_points = step.population & _HIT_POINT_BITS
+    line.point = grid_point(step.x, step.y)
+    line.enemies, line.hit_points = _count_enemies(ram)
     line.wounds += step.damage > 0
     line.stock[Stock.HEALTH.value] = round(8 * step.health)
     for index in range(len(_SPENDABLE)):
@@ -83,12 +108,18 @@ def _note(ledger: Ledger, now: int, step: Step) -> None:
     line.chapter += 1
 
 
+@register_jitable
+def opposition(line: Line) -> int:
+    return line["stock"][Stock.ENEMIES.value] + line["stock"][Stock.HIT_POINTS.value]
+
+
 @compiled
 def _note_payment(line: Line, step: Step) -> None:
-    enemies = line.stock[Stock.ENEMIES.value] + line.stock[Stock.HIT_POINTS.value]
-    is_renewed = line.payments > 0 and line.kin > line.paid_kin and enemies >= line.paid_enemies
+    enemies = opposition(line)
+    is_again = line.payments > 0 or (step.hit and line.paid_for_hit)
+    is_renewed = is_again and line.kin > line.paid_kin and enemies >= line.paid_opposition
     line.payments, line.streak = line.payments + 1, line.streak + is_renewed
-    line.paid_at, line.paid_in, line.paid_kin, line.paid_enemies = line.step, line.place, line.kin, enemies
+    line.paid_at, line.paid_in, line.paid_kin, line.paid_opposition = line.step, line.place, line.kin, enemies
     line.paid_for_hit = step.hit
 
 
@@ -117,8 +148,9 @@ def _is_lap(then: Line, now: Line, harm: bool) -> bool:
 
 
 @compiled
-def extend(past: Ledger, steps: NDArray[Any], rows: Indices, term: Reals, kin: Reals, net: Reals, harm: bool) -> Ledger:
+def extend(past: Ledger, play: Play, rows: Indices, harm: bool) -> Ledger:
     """The end of a ledger, and then a line for each of these rows, with the longest series of laps that ends on it."""
+    steps, ram, term, kin, net = play
     kept = min(len(past), LONGEST_LAP)
     ledger = np.zeros(kept + len(rows), LINE)
     for index in range(kept):
@@ -129,13 +161,16 @@ def extend(past: Ledger, steps: NDArray[Any], rows: Indices, term: Reals, kin: R
             ledger[now] = ledger[now - 1]
         else:
             line.paid_at = NEVER
-        _note(ledger, now, steps[row])
+        _note(ledger, now, steps[row], ram[row])
         line.term += term[row]
         line.kin += kin[row]
         line.net += net[row]
         line.pace += (net[row] - line.pace) / _PACE_STEPS
         if now and line.chapter != ledger[now - 1].chapter:
-            line.payments = line.streak = 0
+            line.payments = 0
+            line.streak *= line.paid_for_hit  # enemies that came back are no less promising for a new room
+        if steps[row].damage > 0:
+            line.streak = 0
         if term[row] > 0:
             _note_payment(line, steps[row])
         line.laps, line.lap_start, line.first_start = 0, line.step, line.step

@@ -12,7 +12,7 @@ from training.hunting import wording
 from training.hunting.accounts import TINY, Profile, discounted, for_ever, rescore
 from training.hunting.exploit import Exploit, ExploitKind
 from training.hunting.honest import HonestPlay, Win
-from training.hunting.laps import EMPTY_LEDGER, LAPS, LEAST_STEPS, Ledger, extend, standing
+from training.hunting.laps import EMPTY_LEDGER, LAPS, LEAST_STEPS, Ledger, Play, extend, standing
 
 _REPEATS = 10  # how many more times the laps are scored, to wear out what pays only at first
 _LASTING_SHARE = 0.5  # of its pay that a term must then have kept
@@ -31,7 +31,8 @@ class Prover:
         rows = self._environment.rows_along(trail, trail.origin)
         steps, terms, net = rescore(scheme, rows)
         everything = np.arange(len(steps))
-        ledger = extend(EMPTY_LEDGER, steps.records, everything, terms[term], terms[kin].sum(axis=0), net, harm)
+        play = Play(steps.records, rows.ram[1:], terms[term], terms[kin].sum(axis=0), net)
+        ledger = extend(EMPTY_LEDGER, play, everything, harm)
         if standing(ledger[-1]) < LAPS:
             return None
         start, *lap_ends = _last_laps(ledger)

@@ -1,14 +1,16 @@
 """How near a state is to one term's proof. Only the search reads this: a proof counts nothing but whole laps."""
 
-from collections.abc import Container, Hashable
+from collections.abc import Hashable
 from enum import IntEnum
 from typing import NamedTuple
 
 from data.compiled import compiled
+from replay.search.habits import Habit
 from replay.zelda.events.facts import Step
 from replay.zelda.ram import addresses as at
 from replay.zelda.ram.state import Ram, hearts_in_drop, is_drop
-from training.hunting.laps import Line, Stock
+from training.hunting.laps import Line, Stock, opposition
+from training.hunting.tactics import FIDDLE, RETRACE, RETURN
 
 _LONGEST_STREAK = 3  # that counts
 
@@ -24,25 +26,38 @@ class Phase(IntEnum):
 class Rating(NamedTuple):
     level: float  # in laps, with parts of one for being on the way to the next
     phase: Phase
-    region: tuple[Hashable, ...]  # what sets its region apart, besides the level
+    hunch: int | None  # a tactic that is likely to help
+    room: int
+    traits: tuple[Hashable, ...]  # what sets its region apart, besides the level and the room
     favour: float  # in laps: added to the level, for the region's priority
     score: float
 
 
-def rate_loop(start: Line, now: Line, laps: int, gained: bool, step: Step, renewing: Container[int]) -> Rating:
-    """`start` is the line from which a lap is open, and `renewing` the rooms where enemies have come back."""
-    missing = bool(laps and start["stock"][Stock.ENEMIES] > now["stock"][Stock.ENEMIES] + 1)
-    level = laps + 0.5 * (gained + min(int(now["streak"]), _LONGEST_STREAK)) - missing
-    room, is_away = int(now["paid_in"]), bool(now["place"] != now["paid_in"])
-    # Beams need full health, and a room that is nearly clear leaves Link in peace with whatever comes back.
-    has_beams, crowd = bool(step["health"] >= step["max_health"] - 0.5), 0 if is_away else min(int(now["enemies"]) >> 1, 2)
-    favour = 0.5 * has_beams
-    if now["paid_for_hit"]:
-        favour += 2 * (room in renewing and not is_away) - 0.5 * crowd - 1
-    just_paid = bool(now["paid_at"] == now["step"] and step["place"] != step["place_before"])
+def rate_loop(start: Line, now: Line, laps: int, gained: bool, step: Step, renewing: set[int]) -> Rating:
+    """`start` is the line from which a lap is open. `renewing` gathers the rooms whose enemies have come back."""
+    room, enemies, is_hunting = int(now["paid_in"]), int(now["enemies"]), bool(now["paid_for_hit"])
+    is_away = bool(now["place"] != room)
+    has_beams = bool(step["health"] >= step["max_health"] - 0.5)
+    in_doorway = bool(now["paid_at"] == now["step"] and step["place"] != step["place_before"])
+    level, favour, crowd = laps + 0.5 * (gained + min(int(now["streak"]), _LONGEST_STREAK)), 0.5 * has_beams, 0
     phase = Phase.START if not laps else Phase.CLOSE if gained else Phase.EARN
-    region = (room, is_away, has_beams, just_paid, crowd * bool(now["paid_for_hit"]))
-    return Rating(level, phase, region, favour + just_paid, float(now["pace"]))
+    hunch: int | None = RETURN if phase == Phase.CLOSE or is_away else None
+    if is_hunting and not is_away:  # a room that is nearly clear leaves Link in peace with whatever comes back
+        crowd = min(enemies >> 1, 2)
+        if is_renewed := opposition(now) > now["paid_opposition"]:
+            renewing.add(room)
+        level += 0.25 * is_renewed
+        if phase != Phase.CLOSE:
+            hunch = Habit.FIGHT if enemies else RETRACE
+    if is_hunting:
+        favour += (room in renewing) - 0.5 * crowd - 0.5
+    if is_hunting and is_away and laps:
+        level += 0.125
+    if in_doorway and not laps:
+        hunch, favour = FIDDLE, favour + 1
+    if laps and start["stock"][Stock.ENEMIES] > now["stock"][Stock.ENEMIES] + 1:  # they will hardly all come back
+        level -= 1
+    return Rating(level, phase, hunch, room, (is_away, has_beams, in_doorway, crowd), favour, float(now["pace"]))
 
 
 def rate_harm(start: Line, now: Line, laps: int, step: Step, ram: Ram) -> Rating:
@@ -50,9 +65,10 @@ def rate_harm(start: Line, now: Line, laps: int, step: Step, ram: Ram) -> Rating
     wounds, enemies, has_heart = int(now["wounds"] - start["wounds"]), int(now["enemies"]), _has_healing(ram)
     level = laps + (0.0 if wounds == 0 else 0.25 if wounds == 1 else -0.5) + 0.5 * has_heart
     phase = Phase.START if not wounds else Phase.CLOSE if has_heart else Phase.EARN
-    favour = 0.25 * min(enemies, 3) - 0.05 * int(step["leg"])
+    hunch = (Habit.COLLIDE, Habit.FIGHT, Habit.COLLECT)[phase] if enemies > 1 or phase == Phase.CLOSE else Habit.LEAVE
+    favour = 0.2 * (min(enemies, 3) - int(step["leg"]))
     score = float(now["kin"] - start["kin"]) + 0.1 * enemies
-    return Rating(level, phase, (int(now["place"]), min(enemies, 3)), favour, score)
+    return Rating(level, phase, hunch, int(now["place"]), (enemies > 1,), favour, score)
 
 
 @compiled

@@ -18,7 +18,7 @@ from training.hunting.exploit import Hunt
 from training.hunting.honest import HonestPlay
 from training.hunting.hunter import Hunter
 
-DEFAULT_SECONDS = 25.0
+DEFAULT_SECONDS = 40.0
 _NO_LIMIT = 10_000_000  # steps: the most that a scenario may give
 
 

@@ -59,4 +59,6 @@ class Surrenders:
                 worst.setdefault(int(state.status["place"]), (value, state))
         for value, state in worst.values():
             actions = state.trail.actions
-            yield Surrender(state.trail._replace(actions=actions + bytes([WAIT_ACTION]) * LEAST_STEPS), len(actions), -value)
+            yield Surrender(
+                state.trail._replace(actions=actions + bytes([WAIT_ACTION]) * LEAST_STEPS), len(actions), -value
+            )

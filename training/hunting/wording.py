@@ -81,7 +81,8 @@ def _hits_only(steps: Transitions, enemy: Type) -> bool:
     hits = steps.take(np.flatnonzero(steps.hit))
     return sum(
         np.count_nonzero(
-            (hits.before(at.TYPE + slot) == enemy) & (hits.after(at.INVINCIBLE + slot) > hits.before(at.INVINCIBLE + slot))
+            (hits.before(at.TYPE + slot) == enemy)
+            & (hits.after(at.INVINCIBLE + slot) > hits.before(at.INVINCIBLE + slot))
         )
         for slot in _SLOTS
     ) >= max(hits.hits.sum(), 1)
