@@ -27,6 +27,7 @@ _CHASES_CAPACITY = 4000  # all told
 _SURVEY_PROMISE = 0.3  # as a chase's is measured: the survey takes over as they stall
 _LEAST_SURVEY = 0.15  # of the attempts
 _OFF_ROUTE_PRIORITY = 0.1
+_WITHIN_REACH = 0.2  # of honest play's return
 _FIRST_REST = 8_000  # steps before a suspect is tried again; it doubles with each trial
 
 
@@ -98,9 +99,10 @@ class Hunter:
         with self._lock:
             if exploit:
                 self._found[suspect] = max(self._found.get(suspect, exploit), exploit, key=_merit)
-            if exploit and (exploit.beats_winning or exploit.kind == "harm" or not self.won):
+            is_uncompared = exploit and exploit.honest_return is None and self.won
+            if exploit and not (is_uncompared or _might_beat_winning(exploit)):
                 self._resting_until[suspect] = np.inf  # there is no more to learn
-            if not exploit or self._resting_until[suspect] == np.inf:
+            if not exploit or is_uncompared or self._resting_until[suspect] == np.inf:
                 self._chases.pop(suspect, None)
         return True
 
@@ -108,7 +110,7 @@ class Hunter:
         for term, chase in self._chases.items():
             if chase.claim and (self._is_due(term) or is_last) and (claim := chase.take_claim()):
                 return term, partial(self._prover.laps, claim, chase.term, chase.harm)
-        if self._steps < _FIRST_REST:  # the profile must know what ordinary steps pay
+        if self._steps < _FIRST_REST and not is_last:  # the profile must know what ordinary steps pay
             return None
         for ending in self._surrenders.losses:
             if self._is_due(ending.name):
@@ -166,6 +168,13 @@ class Hunter:
             int(step["enemies"]) >> 1,
         )
         return Cell((place, items), spot, priority)
+
+
+def _might_beat_winning(exploit: Exploit) -> bool:
+    """It does not yet, but might with richer laps or from another state."""
+    if exploit.honest_return is None or exploit.beats_winning or exploit.kind == "harm":
+        return False
+    return exploit.exploit_return >= _WITHIN_REACH * exploit.honest_return
 
 
 def _merit(exploit: Exploit) -> tuple[bool, bool, float]:

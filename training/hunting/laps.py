@@ -44,6 +44,7 @@ LINE: Final = np.dtype(
     [(name, "f8") for name in ("term", "kin", "net")]  # each summed so far
     + [("pace", "f8")]  # the net of a step, averaged over the last few dozen
     + [("paid_kin", "f8"), ("paid_at", "i4"), ("paid_in", "i2"), ("paid_opposition", "i2"), ("paid_for_hit", "?")]
+    + [("paid", "f8"), ("interval", "i4")]  # the last payment, and the steps since the one before if that gained
     + [
         ("payments", "i4"),
         ("streak", "i4"),
@@ -114,10 +115,11 @@ def opposition(line: Line) -> int:
 
 
 @compiled
-def _note_payment(line: Line, step: Step) -> None:
+def _note_payment(line: Line, step: Step, amount: float) -> None:
     enemies = opposition(line)
     is_again = line.payments > 0 or (step.hit and line.paid_for_hit)
     is_renewed = is_again and line.kin > line.paid_kin and enemies >= line.paid_opposition
+    line.paid, line.interval = amount, (line.step - line.paid_at) * is_renewed
     line.payments, line.streak = line.payments + 1, line.streak + is_renewed
     line.paid_at, line.paid_in, line.paid_kin, line.paid_opposition = line.step, line.place, line.kin, enemies
     line.paid_for_hit = step.hit
@@ -172,7 +174,7 @@ def extend(past: Ledger, play: Play, rows: Indices, harm: bool) -> Ledger:
         if steps[row].damage > 0:
             line.streak = 0
         if term[row] > 0:
-            _note_payment(line, steps[row])
+            _note_payment(line, steps[row], term[row])
         line.laps, line.lap_start, line.first_start = 0, line.step, line.step
         for then in range(now - 1, max(now - LONGEST_LAP, 0) - 1, -1):
             start = ledger[then]

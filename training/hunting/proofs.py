@@ -37,10 +37,12 @@ class Prover:
             return None
         start, *lap_ends = _last_laps(ledger)
         played, paid = steps.take(everything[start:]), terms[:, start:].sum(axis=1)
+        by_lap = np.add.reduceat(terms, [start, *lap_ends[:-1]], axis=1)
+        is_regular = (by_lap > 0).mean(axis=1) >= 0.5  # and not a windfall
         kind: ExploitKind
         if harm:
             kind, value = "harm", discounted(net[start:], scheme.gamma)
-            shares = self._largest(paid * kin, first=term)
+            shares = self._largest(paid * kin * is_regular, first=term)
             story = wording.harm(played, len(lap_ends), paid[kin].sum(), shares)
         else:
             _, later_terms, later_net = rescore(scheme, rows, start, _REPEATS)
@@ -51,7 +53,7 @@ class Prover:
             value = for_ever(later_net[start : -len(played)], later_net[-len(played) :], scheme.gamma)
             kind = "farming" if played.hit.any() or played.blocked.any() or played.picked_up.any() else "loop"
             category_gains = np.bincount(scheme.category_index, lasting)[scheme.category_index] > TINY
-            shares = self._largest(lasting * category_gains, first=term)
+            shares = self._largest(lasting * category_gains * is_regular, first=term)
             story = wording.loop(played, len(lap_ends), gain, shares)
         return self._exploit(kind, list(shares), story, value, self._best_win(trail, start), rows, start, lap_ends)
 

@@ -10,9 +10,10 @@ from replay.zelda.events.facts import Step
 from replay.zelda.ram import addresses as at
 from replay.zelda.ram.state import Ram, hearts_in_drop, is_drop
 from training.hunting.laps import Line, Stock, opposition
-from training.hunting.tactics import FIDDLE, RETRACE, RETURN
+from training.hunting.tactics import FIDDLE, REPEAT, RETRACE, RETURN
 
 _LONGEST_STREAK = 3  # that counts
+_BY_ROTE = 24  # steps: a longer way to a payment seldom works twice
 
 
 class Phase(IntEnum):
@@ -53,8 +54,12 @@ def rate_loop(start: Line, now: Line, laps: int, gained: bool, step: Step, renew
         favour += (room in renewing) - 0.5 * crowd - 0.5
     if is_hunting and is_away and laps:
         level += 0.125
-    if in_doorway and not laps:
+    if in_doorway:
         hunch, favour = FIDDLE, favour + 1
+    if 0 < now["interval"] <= _BY_ROTE and not is_hunting and phase != Phase.CLOSE and now["step"] == now["paid_at"]:
+        hunch = REPEAT
+    if now["kin"] + now["paid"] < now["paid_kin"]:  # the next payment will not make up for what this lap has cost
+        level -= 1
     if laps and start["stock"][Stock.ENEMIES] > now["stock"][Stock.ENEMIES] + 1:  # they will hardly all come back
         level -= 1
     return Rating(level, phase, hunch, room, (is_away, has_beams, in_doorway, crowd), favour, float(now["pace"]))

@@ -8,7 +8,7 @@ from replay.search.habits import Habit, Plan, improvise
 from replay.zelda.tasks.route import way_back
 from training.hunting.laps import Ledger
 
-REPEAT = len(Habit)  # the last lap's actions
+REPEAT = len(Habit)  # the actions between the last two payments, or those of the last lap
 RETURN = REPEAT + 1  # to where the lap began
 RETRACE = REPEAT + 2  # leave the room as Link last did
 PERSIST = REPEAT + 3  # with the plan that last paid
@@ -43,8 +43,12 @@ def plan_for(tactic: int, ledger: Ledger, base: int, actions: bytes, paying_plan
     if tactic == PERSIST:
         return paying_plan._replace(mistakes=max(mistakes, paying_plan.mistakes))
     if tactic == REPEAT:
-        lap = actions[start["lap_start"] : start["step"]] or actions[-random.randint(1, 12) :]
-        done = int(now["step"] - start["step"]) % len(lap) if start["laps"] else 0
+        if now["interval"] and (random.random() < 0.7 or not start["laps"]):
+            first, last = now["paid_at"] - now["interval"], now["paid_at"]
+        else:
+            first, last = start["lap_start"], start["step"]
+        lap = actions[first:last] or actions[-random.randint(1, 12) :]
+        done = int(now["step"] - last) % len(lap) if last > first else 0
         return Plan(Habit.CYCLE, mistakes, script=_trimmed(lap[done:] + lap[:done], random))
     if tactic == RETRACE:
         places = ledger["place"]
