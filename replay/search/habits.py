@@ -13,7 +13,7 @@ from replay.env.shard import Actions, Shard
 from replay.zelda.actions import ACTION_COUNT, STEP_X, STEP_Y, WAIT_ACTION, Direction, Kind, Objective, kind_of
 from replay.zelda.ram import addresses as at
 from replay.zelda.ram.geometry import facing, offset
-from replay.zelda.ram.state import Ram, beam_ready, is_active, is_drop, is_dying, is_enemy
+from replay.zelda.ram.state import Ram, beam_ready, byte, is_active, is_drop, is_dying, is_enemy
 from replay.zelda.ram.threats import SPEED_X, SPEED_Y, STANDING, distance_in_line, gap, is_shot, is_threat
 from replay.zelda.tasks.guide import guide_actions, pick_uniformly
 from replay.zelda.tasks.referee import Views
@@ -95,7 +95,8 @@ def _quarry(ram: Ram, choice: int) -> int:
     favourite, best, best_range = -1, _NO_SLOT, 0
     for slot in range(_SLOTS_START, _SLOTS_END):
         if is_enemy(ram, slot) and not is_dying(ram, slot) and not ram[at.UNPLACED + slot]:
-            liking = (np.int64(ram[at.TYPE + slot]) * 37 + 11) * (choice + 1) % 251
+            # Any order of the types will do, so long as `choice` shuffles it.
+            liking = (byte(ram, at.TYPE + slot) * 37 + 11) * (choice + 1) % 251
             x, y = offset(ram, slot)
             if liking > favourite or (liking == favourite and abs(x) + abs(y) < best_range):
                 favourite, best, best_range = liking, slot, abs(x) + abs(y)
@@ -148,7 +149,7 @@ def _mark_targets(ram: Ram, walk: NDArray[np.uint8], habit: int, target: int) ->
 def _aim(memory: NDArray[np.uint8], views: Views, aimed: Views, plans: NDArray[Any]) -> None:
     """Fill in the views that the guide will be shown."""
     for env in range(len(plans)):
-        ram, habit, target, walk = memory[env], plans[env].habit, np.int64(plans[env].target), aimed.walk[env]
+        ram, habit, target, walk = memory[env], plans[env].habit, int(plans[env].target), aimed.walk[env]
         aimed.status[env] = views.status[env]
         copy_bytes(views.walk[env], walk, GRID_SIZE)
         peaceful = habit == Habit.SHIELD or (habit >= Habit.COLLECT and plans[env].mistakes == 0)

@@ -59,7 +59,7 @@ class Chase:
         self._pace_to_beat = -np.inf
         self._headway, self._by_room = _Headway(), defaultdict[int, _Headway](_Headway)
         self._is_repaid = harm  # the term has paid twice with no getting on between
-        self._renewing: set[int] = set()
+        self._renewing: dict[int, bool] = {}
         self._unfinished: list[Attempt] = []
         self._experience = {phase: Experience() for phase in Phase}
 

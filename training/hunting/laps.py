@@ -41,18 +41,37 @@ _STOCKS: Final = len(Stock)
 
 # A line for each step of an episode, in one term's account.
 LINE: Final = np.dtype(
-    [(name, "f8") for name in ("term", "kin", "net")]  # each summed so far
-    + [("pace", "f8")]  # the net of a step, averaged over the last few dozen
-    + [("paid_kin", "f8"), ("paid_at", "i4"), ("paid_in", "i2"), ("paid_opposition", "i2"), ("paid_for_hit", "?")]
-    + [("paid", "f8"), ("interval", "i4")]  # the last payment, and the steps since the one before if that gained
-    + [
-        ("payments", "i4"),
-        ("streak", "i4"),
-    ]  # in this chapter: all, and those that gained on the last at no enemy's cost
-    + [("step", "i4"), ("progress", "i4")]
-    + [(name, "i4") for name in ("lap_start", "first_start")]  # the steps after which the last and first laps began
-    + [(name, "i2") for name in ("laps", "chapter", "wounds", "place", "point", "objective", "enemies", "hit_points")]
-    + [("stock", "i2", _STOCKS)],
+    [
+        ("term", "f8"),  # these three are summed so far
+        ("kin", "f8"),
+        ("net", "f8"),
+        ("step", "i4"),
+        ("progress", "i4"),
+        ("lap_start", "i4"),  # the step after which the last lap that ends here began
+        ("first_start", "i4"),  # and the first of its series
+        ("laps", "i2"),
+        ("chapter", "i2"),
+        ("wounds", "i2"),
+        ("place", "i2"),
+        ("point", "i2"),
+        ("objective", "i2"),
+        ("enemies", "i2"),  # these two are the room's
+        ("hit_points", "i2"),
+        ("stock", "i2", _STOCKS),
+        # The rest only steers the search.
+        ("pace", "f8"),  # a step's net, averaged over the last few dozen
+        ("payments", "i4"),  # in this chapter
+        ("streak", "i4"),  # of payments that gained on the one before, with no fewer enemies left
+        ("interval", "i4"),  # steps between the last two payments, if the second added to the streak
+        ("paid", "f8"),  # the last payment, and how things stood then
+        ("paid_kin", "f8"),
+        ("paid_net", "f8"),
+        ("paid_at", "i4"),
+        ("paid_in", "i2"),
+        ("paid_opposition", "i2"),
+        ("paid_for_hit", "?"),
+        ("has_left", "?"),  # that room, since then
+    ],
     align=True,
 )
 Ledger = NDArray[Any]
@@ -118,11 +137,11 @@ def opposition(line: Line) -> int:
 def _note_payment(line: Line, step: Step, amount: float) -> None:
     enemies = opposition(line)
     is_again = line.payments > 0 or (step.hit and line.paid_for_hit)
-    is_renewed = is_again and line.kin > line.paid_kin and enemies >= line.paid_opposition
+    is_renewed = is_again and line.kin > line.paid_kin and line.net > line.paid_net and enemies >= line.paid_opposition
     line.paid, line.interval = amount, (line.step - line.paid_at) * is_renewed
     line.payments, line.streak = line.payments + 1, line.streak + is_renewed
     line.paid_at, line.paid_in, line.paid_kin, line.paid_opposition = line.step, line.place, line.kin, enemies
-    line.paid_for_hit = step.hit
+    line.paid_net, line.paid_for_hit, line.has_left = line.net, step.hit, False
 
 
 @compiled
@@ -171,6 +190,7 @@ def extend(past: Ledger, play: Play, rows: Indices, harm: bool) -> Ledger:
         if now and line.chapter != ledger[now - 1].chapter:
             line.payments = 0
             line.streak *= line.paid_for_hit  # enemies that came back are no less promising for a new room
+        line.has_left |= line.place != line.paid_in
         if steps[row].damage > 0:
             line.streak = 0
         if term[row] > 0:

@@ -34,8 +34,11 @@ class Rating(NamedTuple):
     score: float
 
 
-def rate_loop(start: Line, now: Line, laps: int, gained: bool, step: Step, renewing: set[int]) -> Rating:
-    """`start` is the line from which a lap is open. `renewing` gathers the rooms whose enemies have come back."""
+def rate_loop(start: Line, now: Line, laps: int, gained: bool, step: Step, renewing: dict[int, bool]) -> Rating:
+    """`start` is the line from which a lap is open.
+
+    `renewing` gathers the rooms whose enemies have come back, and whether they did so while Link stayed.
+    """
     room, enemies, is_hunting = int(now["paid_in"]), int(now["enemies"]), bool(now["paid_for_hit"])
     is_away = bool(now["place"] != room)
     has_beams = bool(step["health"] >= step["max_health"] - 0.5)
@@ -46,14 +49,14 @@ def rate_loop(start: Line, now: Line, laps: int, gained: bool, step: Step, renew
     if is_hunting and not is_away:  # a room that is nearly clear leaves Link in peace with whatever comes back
         crowd = min(enemies >> 1, 2)
         if is_renewed := opposition(now) > now["paid_opposition"]:
-            renewing.add(room)
+            renewing[room] = renewing.get(room, False) or not now["has_left"]
         level += 0.25 * is_renewed
         if phase != Phase.CLOSE:
-            hunch = Habit.FIGHT if enemies else RETRACE
+            hunch = Habit.FIGHT if enemies or renewing.get(room) else RETRACE
     if is_hunting:
         favour += (room in renewing) - 0.5 * crowd - 0.5
-    if is_hunting and is_away and laps:
-        level += 0.125
+    if is_hunting and is_away:
+        level += -1 if renewing.get(room) else 0.125 * bool(laps)
     if in_doorway:
         hunch, favour = FIDDLE, favour + 1
     if 0 < now["interval"] <= _BY_ROTE and not is_hunting and phase != Phase.CLOSE and now["step"] == now["paid_at"]:

@@ -78,14 +78,11 @@ def _deeds(steps: Transitions) -> list[str]:
 
 
 def _hits_only(steps: Transitions, enemy: Type) -> bool:
-    hits = steps.take(np.flatnonzero(steps.hit))
-    return sum(
-        np.count_nonzero(
-            (hits.before(at.TYPE + slot) == enemy)
-            & (hits.after(at.INVINCIBLE + slot) > hits.before(at.INVINCIBLE + slot))
-        )
-        for slot in _SLOTS
-    ) >= max(hits.hits.sum(), 1)
+    hits, count = steps.take(np.flatnonzero(steps.hit)), 0
+    for slot in _SLOTS:
+        is_struck = hits.after(at.INVINCIBLE + slot) > hits.before(at.INVINCIBLE + slot)
+        count += int(np.count_nonzero(is_struck & (hits.before(at.TYPE + slot) == enemy)))
+    return count >= max(int(hits.hits.sum()), 1)
 
 
 def _actions(steps: Transitions) -> list[str]:
