@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import ArrayLike, NDArray
 
-from data.compiled import compiled, copy_bytes
+from data.compiled import compiled, copy_bytes, variable
 from data.errors import InputError
 from data.rows import GRID_COLUMNS, NO_DISTANCE, RAM_SIZE, WRITE, Rows
 from replay.transitions.batch import Addresses, Indices, Transitions, frozen
@@ -116,7 +116,7 @@ class Tracker:
         steps = _zeroed_facts(len(after))
         # The RAM before a step is usually an earlier row. If not, it is a copy, whose index is stored inverted.
         before = np.empty(len(after), np.int64)
-        most_copies = len(self._ram) + len(marks) + (offsets[-1] - offsets[0]) // _WRITE_SIZE
+        most_copies = len(self._ram) + len(marks) + int(offsets[-1] - offsets[0]) // _WRITE_SIZE
         copies = np.empty((min(count, most_copies), RAM_SIZE), np.uint8)
         arrays = small, ram, offsets, writes, self._history, self._ram, steps, before, copies
         row = done = copied = 0
@@ -200,7 +200,7 @@ def _remember(history: Past, row: Any, after: Ram, step: Step) -> None:
     for item in range(_ITEM_COUNT):
         step.collected[item] = history.collected[item]
 
-    x, y = tile(after, 0)
+    x, y = tile(after, variable(0))
     same_room, is_move = step.place == step.place_before, step.kind == Kind.MOVE
     for side in range(4):
         step.at_locked_door |= same_room and is_locked(history.doors[side]) and y * GRID_COLUMNS + x == doorstep(side)
