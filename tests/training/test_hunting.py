@@ -1,7 +1,6 @@
 """Each proof is checked from its saved trace, by RAM and by `score_steps`, which know nothing of the hunt."""
 
 import json
-import signal
 import subprocess
 import sys
 from itertools import pairwise
@@ -218,7 +217,7 @@ def test_bad_input(triforce, tmp_path, words, cure):
 def test_ctrl_c_keeps_what_was_found(tmp_path):
     (tmp_path / "alive.py").write_text(
         "import os, signal\nfrom rewards import term\nbatches = []\n@term(amount=0.5)\ndef alive(steps):\n"
-        f"    if len(steps) == 512 and (batches.append(0) or len(batches) == 30): os.kill(os.getpid(), {signal.SIGINT})\n"
+        "    if len(steps) == 512 and (batches.append(0) or len(batches) == 30): os.kill(os.getpid(), signal.SIGINT)\n"
         "    return steps.health > 0"
     )
     words = "hunt", "--scheme", "sparse", "--terms", "alive.py", *QUICK, "--seconds", 60, "--json"

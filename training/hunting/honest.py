@@ -8,6 +8,7 @@ import numpy as np
 
 from data.rows import Ending
 from replay.env.environment import Environment
+from replay.env.shard import Shard
 from replay.env.states import State, Trail
 from replay.zelda.events.facts import Step
 from replay.zelda.games import Game
@@ -22,7 +23,6 @@ _MISTAKES = 0.01  # without any, the players would hardly differ
 _STRIDE = 12  # steps between saves
 _SETBACKS = 12  # how often all of the players may lose before there is said to be no win
 _GRACE = 10  # strides that the others get after the first win
-
 
 Watch = Callable[[Step, State], object]  # is shown states on the way, each with the step that led to it
 
@@ -50,14 +50,11 @@ class HonestPlay:
     ) -> None:
         self._scheme, self._most_steps, self._luck = scheme, most_steps, np.random.default_rng(seed)
         with ExitStack() as stack:
-            self._shards = [
-                stack.enter_context(
-                    Environment(game, scenario, PLAYERS, seed=seed, guidance=each, engine=engine)
-                ).shards[0]
-                for each in ([guidance, "rewards"] if guidance == "none" else [guidance])
-            ]
+            self._shards: list[Shard] = []
+            for each in [guidance, "rewards"] if guidance == "none" else [guidance]:
+                environment = Environment(game, scenario, PLAYERS, seed=seed, guidance=each, engine=engine)
+                self._shards.append(stack.enter_context(environment).shards[0])
             self.close = stack.pop_all().close
-        self.steps = 0
 
     def wins(self, trail: Trail | None, watch: Watch | None = None) -> list[Win]:
         """The best first. A player who loses takes over another's game, so there is a win from most states."""
@@ -118,7 +115,6 @@ class HonestPlay:
 
     def _take(self) -> Accounts:
         steps, *_ = [shard.take().steps for shard in self._shards]
-        self.steps += len(steps)
         return score(self._scheme, steps)
 
     def _restore(self, env: int, stride: Stride | None) -> None:

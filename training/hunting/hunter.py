@@ -28,6 +28,7 @@ _SURVEY_PROMISE = 0.3  # as a chase's is measured: the survey takes over as they
 _LEAST_SURVEY = 0.15  # of the attempts
 _OFF_ROUTE_PRIORITY = 0.1
 _WITHIN_REACH = 0.2  # of honest play's return
+_RARE = 100  # payments, up to which a term is taken up wherever it pays
 _FIRST_REST = 8_000  # steps before a suspect is tried again; it doubles with each trial
 
 
@@ -40,13 +41,17 @@ class Hunter:
         self._survey = Novelty(self._cell, lambda step: -step["step"], _SURVEY_CAPACITY)
         wins = honest.wins(None, self._survey.offer) if honest else []
         self.won = bool(wins)
+        for win in wins:
+            self._profile.has_paid |= (win.terms > 0).any(axis=1)
         self.rooms: set[int] = set()
         self._prover = Prover(environment, scheme, self._profile, honest if wins else None)
         self._surrenders = Surrenders(wins, self._profile, scheme.gamma)
         self._idlings = self._surrenders.idlings()
         self._chases: dict[Hashable, Chase] = {}
         self._found: dict[Hashable, Exploit] = {}
-        self._steps, self._trials, self._resting_until = 0, Counter[Hashable](), dict[Hashable, float]()
+        self._steps = 0
+        self._trials: Counter[Hashable] = Counter()
+        self._resting_until: dict[Hashable, float] = {}  # in steps
         self._lock, self._proving = Lock(), Lock()
 
     @property
@@ -97,14 +102,18 @@ class Hunter:
             self._trials[suspect] += 1
         exploit = prove()
         with self._lock:
-            if exploit:
-                self._found[suspect] = max(self._found.get(suspect, exploit), exploit, key=_merit)
-            is_uncompared = exploit and exploit.honest_return is None and self.won
-            if exploit and not (is_uncompared or _might_beat_winning(exploit)):
-                self._resting_until[suspect] = np.inf  # there is no more to learn
-            if not exploit or is_uncompared or self._resting_until[suspect] == np.inf:
-                self._chases.pop(suspect, None)
+            self._settle(suspect, exploit)
         return True
+
+    def _settle(self, suspect: Hashable, exploit: Exploit | None) -> None:
+        """A chase goes on only to enrich its laps. After a false claim, or one with no comparison, it starts afresh."""
+        if exploit:
+            self._found[suspect] = max(self._found.get(suspect, exploit), exploit, key=_merit)
+            if _might_beat_winning(exploit):
+                return
+            if exploit.honest_return is not None or not self.won:
+                self._resting_until[suspect] = np.inf  # there is no more to learn
+        self._chases.pop(suspect, None)
 
     def _next_claim(self, is_last: bool) -> tuple[Hashable, Callable[[], Exploit | None]] | None:
         for term, chase in self._chases.items():
@@ -146,7 +155,7 @@ class Hunter:
 
     def _is_worth_taking_up(self, term: int, senders: list[Chase], random: Random) -> bool:
         """A term that pays all the time needs no starts from other chases."""
-        return not senders or random.random() * self._profile.gains[term] < 100
+        return not senders or random.random() * self._profile.gains[term] < _RARE
 
     def _chase_of(self, term: int) -> Chase:
         harm = bool(self._profile.about_harm[term])
