@@ -8,6 +8,7 @@ import typer
 from data.errors import InputError, machine_faults_explained
 from triforce_cli.commands.audit import audit
 from triforce_cli.commands.export import export
+from triforce_cli.commands.hunt import hunt
 from triforce_cli.commands.import_movie import import_movie
 from triforce_cli.commands.inspect import inspect
 from triforce_cli.commands.record import record
@@ -15,6 +16,7 @@ from triforce_cli.commands.report import report
 from triforce_cli.commands.rescore import rescore
 from triforce_cli.commands.schemes import schemes
 from triforce_cli.commands.train import train
+from triforce_cli.commands.tune import tune
 from triforce_cli.terminal import notice, notices
 
 BAD_INPUT = 2
@@ -22,6 +24,8 @@ BAD_INPUT = 2
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 app.command()(record)
 app.command()(rescore)
+app.command()(hunt)
+app.command()(tune)
 app.command()(train)
 app.command()(report)
 app.command()(audit)

@@ -67,6 +67,14 @@ def load_schemes(
     return list(named.values())
 
 
+def lineage(name_or_file: str | Path) -> list[Path]:
+    """The file of a scheme that loads, and each file that it builds on."""
+    files = [_locate(name_or_file, Path(), "")]
+    while parent := read_toml(files[-1]).get("extends"):
+        files.append(_locate(parent, files[-1].parent, ""))
+    return files
+
+
 def _locate(name_or_file: str | Path, folder: Path, context: str) -> Path:
     if name_or_file in BUILT_IN_SCHEMES:
         return FOLDER / f"{name_or_file}.toml"

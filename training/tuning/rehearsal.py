@@ -47,14 +47,18 @@ class Rehearsal:
                 amounts[paid.term.name] = paid.amount * min(least / -pay[index], 1)
         return amounts
 
-    def fatal_terms(self, scheme: Scheme, endings: tuple[Ending, ...] = (Ending.DEATH, Ending.OFF_ROUTE, Ending.DAMAGE_LIMIT)) -> set[str]:
+    def fatal_terms(
+        self, scheme: Scheme, endings: tuple[Ending, ...] = (Ending.DEATH, Ending.OFF_ROUTE, Ending.DAMAGE_LIMIT)
+    ) -> set[str]:
         """The penalties paid on most of the steps that lose an episode in one of these ways."""
         rows, terms, _, values = scheme.score(self._steps).payments
         fatal = set()
         for ending in endings:
             ends = self._steps.ending == ending.value
             times = np.bincount(terms[ends[rows] & (values < 0)], minlength=len(scheme.paid))
-            fatal |= {scheme.term_names[index] for index in np.flatnonzero((2 * times > ends.sum()) & ~scheme.is_potential)}
+            fatal |= {
+                scheme.term_names[index] for index in np.flatnonzero((2 * times > ends.sum()) & ~scheme.is_potential)
+            }
         return fatal
 
     def ranking(self, scheme: Scheme) -> float:

@@ -35,7 +35,9 @@ class Space:
         self.scheme = scheme
         self.amounts: Amounts = {name: table["amount"] for name, table in scheme.to_plain()["terms"].items()}
         self.ranges = {
-            name: Range(*sorted([amount / MOST_SHRINKING, math.copysign(min(abs(amount) * MOST_GROWING, MAX_AMOUNT), amount)]))
+            name: Range(
+                *sorted([amount / MOST_SHRINKING, math.copysign(min(abs(amount) * MOST_GROWING, MAX_AMOUNT), amount)])
+            )
             for name, amount in self.amounts.items()
             if amount
         }
@@ -57,7 +59,16 @@ class Space:
 
     def moved(self, amounts: Amounts, wanted: Mapping[str, float]) -> Amounts:
         """As near to what is wanted as the ranges allow."""
-        return amounts | {name: self.ranges[name].nearest(amount) for name, amount in wanted.items() if name in self.ranges}
+        return amounts | {
+            name: self.ranges[name].nearest(amount) for name, amount in wanted.items() if name in self.ranges
+        }
+
+    def capped(self, amounts: Amounts, caps: Mapping[str, float]) -> Amounts:
+        """With none larger in size than its cap."""
+        return amounts | {name: cap for name, cap in caps.items() if abs(amounts[name]) > abs(cap)}
+
+    def undo(self, amounts: Amounts, term: str) -> Amounts:
+        return amounts | {term: self.start[term]}
 
     def changes(self, amounts: Amounts) -> Amounts:
         return {name: amount for name, amount in amounts.items() if amount != self.amounts[name]}
@@ -66,7 +77,9 @@ class Space:
         return self.scheme.with_overrides(self.changes(amounts))
 
     def as_toml(self, amounts: Amounts, extends: str, note: str) -> str:
-        terms = [toml_line(name, amount, f"was {self.amounts[name]:g}") for name, amount in self.changes(amounts).items()]
+        terms = [
+            toml_line(name, amount, f"was {self.amounts[name]:g}") for name, amount in self.changes(amounts).items()
+        ]
         return "\n".join([f"# {note}", toml_line("extends", extends), "", "[terms]", *terms, ""])
 
 

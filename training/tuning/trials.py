@@ -1,6 +1,5 @@
 """Short training runs as Optuna's trials: sampled, pruned and stored by it, and judged by wins and progress."""
 
-import threading
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -25,14 +24,12 @@ optuna.logging.set_verbosity(optuna.logging.ERROR)
 class Proposal(NamedTuple):
     reason: str
     amounts: Amounts  # Optuna samples any that are left out
-    without: str | None = None  # the change that it undoes, if it tests whether that matters
 
 
 class Result(NamedTuple):
     number: int
     reason: str
     amounts: Amounts
-    without: str | None
     score: float | None  # None if it was pruned
     folder: Path  # within the search's
     seconds: float
@@ -52,7 +49,7 @@ class Trials:
     """Threads may share it."""
 
     def __init__(self, folder: Path, space: Space, seed: int) -> None:
-        self._space, self._asking = space, threading.Lock()
+        self._space = space
         self._study = optuna.create_study(
             storage=JournalStorage(JournalFileBackend(str(folder / "study.log"), _Unlocked())),
             sampler=optuna.samplers.TPESampler(seed=seed % 2**32, n_startup_trials=2),
@@ -78,15 +75,15 @@ class Trials:
         for each in running:
             self._study.tell(each.number, state=TrialState.FAIL)
         attributes = [each.user_attrs for each in running if "seed" in each.user_attrs]
-        return [(Proposal(each["reason"], each["amounts"], each["without"]), each["seed"]) for each in attributes]
+        return [(Proposal(each["reason"], each["amounts"]), each["seed"]) for each in attributes]
 
-    def ask(self, proposal: Proposal) -> tuple[Trial, Amounts]:
+    def ask(self, proposal: Proposal, caps: Amounts) -> tuple[Trial, Amounts]:
         ranges = self._space.ranges
-        with self._asking:
-            self._study.enqueue_trial({name: _to_size(amount, ranges[name]) for name, amount in proposal.amounts.items()})
-            trial = self._study.ask({name: _sizes(each) for name, each in ranges.items()})
+        self._study.enqueue_trial({name: _to_size(amount, ranges[name]) for name, amount in proposal.amounts.items()})
+        trial = self._study.ask({name: _sizes(each) for name, each in ranges.items()})
         sampled = {name: _to_amount(size, ranges[name]) for name, size in trial.params.items()}
-        amounts = {name: proposal.amounts.get(name, ranges[name].nearest(sampled[name])) for name in ranges}
+        amounts = self._space.capped({name: ranges[name].nearest(sampled[name]) for name in ranges}, caps)
+        amounts |= proposal.amounts
         for key, value in proposal._replace(amounts=amounts)._asdict().items():
             trial.set_user_attr(key, value)
         return trial, amounts
@@ -110,7 +107,8 @@ class Trials:
 
         if not job.run.finished:
             see_through(job, attempt, report, lambda: pruned or should_stop())
-        trial.set_user_attr("seconds", time.monotonic() - started)
+        trained = float(job.run.metrics()["seconds"].max(initial=0))  # an earlier command may have done most of it
+        trial.set_user_attr("seconds", max(time.monotonic() - started, trained))
         if evaluation := job.run.evaluation():
             self._study.tell(trial, score_of(evaluation, measure))
         elif pruned:
@@ -132,7 +130,7 @@ class _Unlocked(optuna.storages.journal.JournalFileSymlinkLock):
 
 def _result(trial: FrozenTrial) -> Result:
     noted, score = trial.user_attrs, trial.value if trial.state == TrialState.COMPLETE else None
-    return Result(trial.number, noted["reason"], noted["amounts"], noted["without"], score, Path(noted["folder"]), noted["seconds"])
+    return Result(trial.number, noted["reason"], noted["amounts"], score, Path(noted["folder"]), noted["seconds"])
 
 
 def _sizes(bounds: Range) -> FloatDistribution:

@@ -1,0 +1,56 @@
+"""What a finished search can say of its winner."""
+
+from statistics import fmean
+from typing import Literal, NamedTuple
+
+from training.hunting import Hunt
+from training.runs.evaluation import Evaluation
+from training.tuning.proposals import TIE, control
+from training.tuning.space import Amounts, Space
+from training.tuning.trials import Result, score_of
+
+
+class Change(NamedTuple):
+    term: str
+    before: float
+    after: float
+    why: Literal["exploit", "bound", "mattered", "untested"]
+    scores: tuple[float | None, float | None] | None = None  # of a trial with it, and of one that differed in it alone
+
+
+class Outcome(NamedTuple):
+    changes: list[Change]
+    trials: int
+    hunt: Hunt  # of the winner
+    before: list[Evaluation]  # one for each fresh seed
+    after: list[Evaluation]
+    measure: str  # of progress
+    verdict: Literal["better", "unclear", "worse", "unchanged"]
+
+
+def judge(
+    space: Space,
+    results: list[Result],
+    lead: Result,
+    amounts: Amounts,
+    caps: Amounts,
+    hunt: Hunt,
+    before: list[Evaluation],
+    after: list[Evaluation],
+    measure: str,
+) -> Outcome:
+    changes = []
+    for term, amount in space.changes(amounts).items():
+        change = Change(term, space.amounts[term], amount, "untested")
+        if term in caps:
+            change = change._replace(why="exploit")
+        elif amount == space.start[term]:
+            change = change._replace(why="bound")
+        elif pair := control(term, results, lead, space):
+            change = change._replace(why="mattered", scores=(pair[0].score, pair[1].score))
+        changes.append(change)
+    old, new = ([score_of(each, measure) for each in evaluations] for evaluations in (before, after))
+    outcome = Outcome(changes, len(results), hunt, before, after, measure, "unclear" if changes else "unchanged")
+    if min(new) > max(old) + TIE:
+        return outcome._replace(verdict="better")
+    return outcome._replace(verdict="worse") if max(new) < min(old) and fmean(new) < fmean(old) - TIE else outcome

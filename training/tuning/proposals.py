@@ -1,0 +1,83 @@
+"""What to try next, which trial leads, and which of its changes mattered."""
+
+import math
+from collections.abc import Iterator, Mapping
+from typing import Final
+
+import numpy as np
+
+from training.runs.evaluation import Evaluation
+from training.runs.metrics import TERM
+from training.tuning.rehearsal import Rehearsal
+from training.tuning.space import Amounts, Space
+from training.tuning.trials import Proposal, Result
+
+TIE: Final = 0.05  # of score: one short run cannot tell less
+_FUMBLE_SHARES: Final = (0.01, 0.03, 0.003)
+_SAMPLED_TERMS: Final = 3
+
+
+def leader(results: list[Result], space: Space) -> Result | None:
+    """Of those that tie with the best, the one with the fewest changes."""
+    scores = {each.number: each.score for each in results if each.score is not None}
+    tied = [each for each in results if scores.get(each.number, -math.inf) >= max(scores.values(), default=0) - TIE]
+    return min(tied, key=lambda each: (len(space.changes(each.amounts)), -scores[each.number]), default=None)
+
+
+def control(term: str, results: list[Result], lead: Result, space: Space) -> tuple[Result, Result] | None:
+    """A trial that ties with the leader, and one that differed from it only in lacking this change, and did worse."""
+    least = (lead.score or 0) - TIE
+    for with_it in (each for each in results if each.score is not None and each.score >= least):
+        for without in (each for each in results if each.amounts == space.undo(with_it.amounts, term)):
+            if with_it.amounts[term] == lead.amounts[term] and (without.score or 0) < (with_it.score or 0) - TIE:
+                return with_it, without
+    return None
+
+
+def openings(space: Space, rehearsal: Rehearsal) -> list[Proposal]:
+    """The scheme with its penalties for fumbling made cheap, to several degrees."""
+    return [
+        Proposal("cheaper fumbling", space.moved(space.start, rehearsal.fumbles(space.scheme, share)))
+        for share in _FUMBLE_SHARES
+    ]
+
+
+def responses(lead: Result, evaluation: Evaluation, space: Space, rehearsal: Rehearsal) -> Iterator[Proposal]:
+    """To how the leader's agent lost, and to what it was paid."""
+    amounts, losses = lead.amounts, {cause: sum(places.values()) for cause, places in evaluation.endings.items()}
+    losses.pop("win", None)
+    fatal = rehearsal.fatal_terms(space.scheme) & amounts.keys()
+    if not losses:
+        return
+    if max(losses, key=losses.__getitem__) in ("stuck", "time-limit"):
+        paid = _paid(evaluation, space)
+        for term in sorted((name for name in paid if paid[name] < 0), key=paid.__getitem__)[:2]:
+            yield Proposal(f"it stalls, and pays much {term}", space.moved(amounts, {term: amounts[term] / 4}))
+    else:
+        yield Proposal("it loses episodes", space.moved(amounts, {term: 2 * amounts[term] for term in fatal}))
+
+
+def sample(lead: Result, evaluation: Evaluation, space: Space, random: np.random.Generator) -> Proposal:
+    """Leaves a few terms to Optuna, and more often those that made up much of the leader's pay."""
+    paid, names = _paid(evaluation, space), list(space.ranges)
+    weights = np.sqrt([abs(paid.get(name, 0.0)) for name in names])
+    least = weights.max() or 1.0
+    weights += [least / 2 if name in space.bounded else least / 1000 for name in names]
+    free = random.choice(names, min(_SAMPLED_TERMS, len(names)), replace=False, p=weights / weights.sum())
+    return Proposal("sampled", {name: amount for name, amount in lead.amounts.items() if name not in free})
+
+
+def omissions(results: list[Result], lead: Result, space: Space, needed: Mapping[str, float]) -> Iterator[Proposal]:
+    """The leader without each change that has yet to be tested, the smallest first."""
+    changes = space.changes(lead.amounts)
+    size = {
+        name: abs(amount - space.amounts[name]) / (abs(amount) + abs(space.amounts[name]))
+        for name, amount in changes.items()
+    }
+    for term in sorted(changes, key=size.__getitem__):
+        if term not in needed and not control(term, results, lead, space):
+            yield Proposal(f"without {term}", space.undo(lead.amounts, term))
+
+
+def _paid(evaluation: Evaluation, space: Space) -> Amounts:
+    return {name: evaluation.sums[TERM + name] for name in space.ranges if evaluation.sums.get(TERM + name)}
