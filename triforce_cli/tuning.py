@@ -52,9 +52,8 @@ class TuningBoard:
     def _finished(self, result: Result) -> None:
         if result.folder.name in self._bars:
             self._progress.remove_task(self._bars.pop(result.folder.name))
-        notice(
-            f"Trial {result.number} ({result.reason}): {'fell behind' if result.score is None else f'scored {result.score:.2f}'}"
-        )
+        outcome = "fell behind" if result.score is None else f"scored {result.score:.2f}"
+        notice(f"Trial {result.number} ({result.reason}): {outcome}")
 
 
 def _totals(evaluations: list[Evaluation]) -> dict[str, Any]:

@@ -43,7 +43,7 @@ class Rehearsal:
             if gain and -pay[index] > share * gain and not paid.term.is_potential and paid.term.name not in fatal:
                 undone = (scheme.category_index == scheme.category_index[index]) & (pay > 0) & ~scheme.is_potential
                 undone &= (times < _ALIKE * times[index]) & (times[index] < _ALIKE * times)
-                least = max(share * gain, (pay[undone] * times[index] / times[undone]).max(initial=0))
+                least = float((pay[undone] * times[index] / times[undone]).max(initial=share * gain))
                 amounts[paid.term.name] = paid.amount * min(least / -pay[index], 1)
         return amounts
 

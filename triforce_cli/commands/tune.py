@@ -112,9 +112,8 @@ def tune(
             if exploits := winning_exploits(hunted):
                 proof = exploits[0].save(folder / "exploit.parquet")
                 notice(f"No scheme was written: an exploit still beats winning. {exploits[0].message} See {proof}.")
-                notice(
-                    f"Free or remove {', '.join(exploits[0].terms) or 'the term that pays'}, or run this again to shrink it further."
-                )
+                blamed = ", ".join(exploits[0].terms) or "the term that pays"
+                notice(f"Free or remove {blamed}, or run this again to shrink it further.")
                 raise typer.Exit(FOUND_SOMETHING)
             before, after = tuner.confirm(amounts)
         except KeyboardInterrupt:
