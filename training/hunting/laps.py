@@ -137,7 +137,9 @@ def opposition(line: Line) -> int:
 def _note_payment(line: Line, step: Step, amount: float) -> None:
     enemies = opposition(line)
     is_again = line.payments > 0 or (step.hit and line.paid_for_hit)
-    is_renewed = is_again and line.kin > line.paid_kin and line.net > line.paid_net and enemies >= line.paid_opposition
+    # Enemies that come back are rare enough to follow even while the way to them costs too much.
+    has_paid_off = line.kin > line.paid_kin and (step.hit or line.net > line.paid_net)
+    is_renewed = is_again and has_paid_off and enemies >= line.paid_opposition
     line.paid, line.interval = amount, (line.step - line.paid_at) * is_renewed
     line.payments, line.streak = line.payments + 1, line.streak + is_renewed
     line.paid_at, line.paid_in, line.paid_kin, line.paid_opposition = line.step, line.place, line.kin, enemies
