@@ -17,8 +17,8 @@ from triforce_cli.terminal import notice, notices, results
 _VERDICTS = {
     "better": "Every fresh seed did better with it than any did with the input.",
     "unclear": "These few seeds do not show that it teaches better than the input.",
-    "worse": "It did worse than the input on fresh seeds. Search for longer, or fix more terms.",
-    "unchanged": "No change that was tried did better than the input.",
+    "worse": "It did worse than the input on fresh seeds, with the changes that exploits or bounds required.",
+    "unchanged": "No change was shown to do better than the input, so the file has none.",
 }
 _REASONS = {"exploit": "closes an exploit", "bound": "your bound", "untested": "not tested alone"}
 

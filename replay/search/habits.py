@@ -7,7 +7,7 @@ from typing import Any, Final, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from data.compiled import compiled, copy_bytes
+from data.compiled import compiled, copy_bytes, variable
 from data.rows import GRID_COLUMNS, GRID_ROWS, NO_ACTION, NO_DISTANCE
 from replay.env.shard import Actions, Shard
 from replay.zelda.actions import ACTION_COUNT, STEP_X, STEP_Y, WAIT_ACTION, Direction, Kind, Objective, kind_of
@@ -197,7 +197,7 @@ def _towards(ram: Ram, slot: int) -> int:
 def _is_safe_to_stand(ram: Ram, motion: NDArray[np.float32]) -> bool:
     safe = True
     for slot in range(_SLOTS_START, _SLOTS_END):
-        safe &= not is_threat(ram, slot) or gap(ram, motion, slot, STANDING, 3, 18) > _SAFE_GAP
+        safe &= not is_threat(ram, slot) or gap(ram, motion, slot, variable(STANDING), (3, 18)) > _SAFE_GAP
     return safe
 
 

@@ -51,6 +51,8 @@ def judge(
         changes.append(change)
     old, new = ([score_of(each, measure) for each in evaluations] for evaluations in (before, after))
     outcome = Outcome(changes, len(results), hunt, before, after, measure, "unclear" if changes else "unchanged")
+    if fmean(new) <= fmean(old) + TIE and all(each.why in ("mattered", "untested") for each in changes):
+        return outcome._replace(changes=[], after=before, verdict="unchanged")  # what led the search was luck
     if min(new) > max(old) + TIE:
         return outcome._replace(verdict="better")
     return outcome._replace(verdict="worse") if max(new) < min(old) and fmean(new) < fmean(old) - TIE else outcome

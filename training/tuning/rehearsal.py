@@ -44,7 +44,7 @@ class Rehearsal:
                 undone = (scheme.category_index == scheme.category_index[index]) & (pay > 0) & ~scheme.is_potential
                 undone &= (times < _ALIKE * times[index]) & (times[index] < _ALIKE * times)
                 least = float((pay[undone] * times[index] / times[undone]).max(initial=share * gain))
-                amounts[paid.term.name] = paid.amount * min(least / -pay[index], 1)
+                amounts[paid.term.name] = paid.amount * min(least / -float(pay[index]), 1)
         return amounts
 
     def fatal_terms(

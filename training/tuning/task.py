@@ -1,6 +1,5 @@
 """What a search is asked to do, and how its runs and hunts are made."""
 
-from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -38,7 +37,11 @@ class Task(NamedTuple):
         (run,) = plan.create_grid([self.settings(scheme, name, steps, seed)], parent)
         return Job(run, self.game, self.term_files, self.engine)
 
-    def hunt(self, scheme: Scheme, seconds: float, seed: int, until: Callable[[Hunt], bool]) -> Hunt:
+    def hunt(self, scheme: Scheme, seconds: float, seed: int) -> Hunt:
+        def until(so_far: Hunt) -> bool:
+            """Others may be near, so it goes on a little after its first."""
+            return bool(winning_exploits(so_far)) and so_far.seconds > seconds / 2
+
         where = self.game, self.scenario, scheme
         return hunt(
             *where,

@@ -26,8 +26,8 @@ CONFIRMING_SEEDS: Final = 2
 _FRESH: Final = 1_000_000  # added to the seed, which no trial gets near
 _SOLVED: Final = 0.95  # a score from which only simplifying is left
 _SIMPLIFYING_FROM: Final = 0.6  # of the time
-_HUNTING_SHARE: Final = 1 / 45  # of the time, for each hunt
-_LONGEST_HUNT, _LAST_HUNTS, _CONFIRMING = 30, 150, 400  # seconds
+_HUNTING_SHARE: Final = 1 / 45  # of the time, for each early hunt; the last ones take twice as long
+_LONGEST_HUNT, _LAST_HUNTS, _CONFIRMING = 20, 160, 380  # seconds
 _REPAIRS: Final = 4  # hunts in a row
 _WORSE_RANKING: Final = 0.1  # of τ, beyond which a sample is not worth a run
 _RESAMPLES: Final = 20
@@ -133,7 +133,8 @@ class Tuner:
         yield Proposal("the input", space.start)
         openings = proposals.openings(space, self._rehearsal)
         if not self.trials.noted("hunted"):
-            self._repair(openings[0].amounts, min(self._budget - self.seconds, _REPAIRS * self._hunt_seconds))
+            in_all = min(self._budget - self.seconds, _REPAIRS * self._hunt_seconds)
+            self._repair(openings[0].amounts, self._hunt_seconds, in_all)
             self.trials.note("hunted", True)
         lead, results = self.lead, self.trials.results()
         openings = [each._replace(amounts=space.capped(each.amounts, self.caps)) for each in openings]
@@ -157,18 +158,16 @@ class Tuner:
 
     def last_hunts(self, amounts: Amounts) -> tuple[Amounts, Hunt]:
         """These amounts once repaired, and the hunt of them. It has exploits that beat winning if repair failed."""
-        return self._repair(amounts, _LAST_HUNTS)
+        return self._repair(amounts, 2 * self._hunt_seconds, _LAST_HUNTS)
 
-    def _repair(self, amounts: Amounts, seconds: float) -> tuple[Amounts, Hunt]:
-        deadline = time.monotonic() + seconds
+    def _repair(self, amounts: Amounts, seconds: float, in_all: float) -> tuple[Amounts, Hunt]:
+        deadline = time.monotonic() + in_all
         while True:
             amounts, caps = self._space.capped(amounts, self.caps), self.caps
             self._listener.say("Hunting for exploits")
             hunts = self.trials.noted("hunts", 0)
             self.trials.note("hunts", hunts + 1)
-            found = self._task.hunt(
-                self._space.scheme_with(amounts), self._hunt_seconds, self._task.seed + hunts, self._has_enough
-            )
+            found = self._task.hunt(self._space.scheme_with(amounts), seconds, self._task.seed + hunts)
             for exploit in winning_exploits(found):
                 caps |= self._closing(exploit, amounts)
             if caps == self.caps:
@@ -176,12 +175,8 @@ class Tuner:
             for term in (name for name in caps if caps[name] != self.caps.get(name)):
                 self._listener.say(f"An exploit beats winning, so {term} may be {caps[term]:g} at most")
             self.trials.note("caps", caps)
-            if time.monotonic() + self._hunt_seconds > deadline:
+            if time.monotonic() + seconds / 2 > deadline:
                 return amounts, found
-
-    def _has_enough(self, so_far: Hunt) -> bool:
-        """Others may be near, so a hunt goes on a little after its first."""
-        return bool(winning_exploits(so_far)) and so_far.seconds > self._hunt_seconds / 2
 
     def _closing(self, exploit: Exploit, amounts: Amounts) -> Amounts:
         """A smaller amount for the term most to blame, among those that are free to shrink."""

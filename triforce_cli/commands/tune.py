@@ -123,7 +123,7 @@ def tune(
             notice("Stopped. To go on, run the same command.")
             raise
         outcome = judge(space, tuner.trials.results(), lead, amounts, tuner.caps, hunted, before, after, measure)
-        write(amounts, outcome_note(outcome, chosen.name, guided))
+        write({each.term: each.after for each in outcome.changes}, outcome_note(outcome, chosen.name, guided))
     if as_json:
         print_json({"scheme": str(out), "game": game.name, "scenario": chosen.name, **outcome_facts(outcome)})
     else:
