@@ -50,7 +50,8 @@ def _file_digest(file: Path) -> bytes:
 def _imports(name: str) -> set[str]:
     """The modules of ours that one names in its code, or holds. A package's own file holds no compiled code."""
     module: Any = sys.modules[name]
-    named = module.__loader__.get_code(name).co_names
+    head = module.__loader__.get_source(name).partition("\n\n\n")[0]  # before any definition; the rest takes 0.1 s
+    named = compile(head, name, "exec").co_names
     held = [value.__name__ for value in vars(module).values() if isinstance(value, ModuleType)]
     ours = {each for each in (*named, *held) if each.startswith(_PACKAGES) and each in sys.modules}
     return {each for each in ours if not hasattr(sys.modules[each], "__path__")}

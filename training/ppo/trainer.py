@@ -32,7 +32,7 @@ from training.runs.metrics import ENDING, RECENT_EPISODES, Metrics, MetricsLog, 
 CHECKPOINT_SECONDS = 5.0
 CHECKPOINT_SHARE = 0.002  # of the run so far, if that is longer: a checkpoint holds every update's metrics
 KEPT_CHECKPOINTS = 10
-SAMPLE_SECONDS = 15.0  # of training before kept weights are sampled; a shorter run leaves that until its end
+SAMPLE_SECONDS = 60.0  # of training before kept weights are sampled; a shorter run leaves that until its end
 MASKED_LOGIT = np.float32(-1e9)
 TICKS_PER_SECOND = 16  # so that times are exact in single precision
 
