@@ -47,6 +47,7 @@ _SLOTS_END: Final = at.LAST_OBJECT_SLOT + 1
 _NO_SLOT: Final = 0
 _BLOCKING_RANGE: Final = 28  # pixels
 _SAFE_GAP: Final = 14
+_NEXT_STEPS: Final = (3, 18)  # frames
 _BEAM_RANGES: Final = (3, 6, 20)  # tiles
 _EXITS: Final = range(Objective.EXIT_N, Objective.STAIRS + 1)
 _EXIT_COUNT: Final = len(_EXITS)
@@ -197,7 +198,7 @@ def _towards(ram: Ram, slot: int) -> int:
 def _is_safe_to_stand(ram: Ram, motion: NDArray[np.float32]) -> bool:
     safe = True
     for slot in range(_SLOTS_START, _SLOTS_END):
-        safe &= not is_threat(ram, slot) or gap(ram, motion, slot, STANDING, 3, 18) > _SAFE_GAP
+        safe &= not is_threat(ram, slot) or gap(ram, motion, slot, STANDING, _NEXT_STEPS) > _SAFE_GAP
     return safe
 
 
