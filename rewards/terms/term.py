@@ -3,7 +3,7 @@
 import inspect
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Annotated, Any, get_type_hints
 
 import msgspec
@@ -48,12 +48,19 @@ class Term:
         fields = [(each.name, hints.get(each.name, Any), each.default) for each in parameters]
         if self.can_be_scheduled:
             fields.append(("schedule", Schedule | msgspec.UnsetType, msgspec.UNSET))
-        return msgspec.defstruct("Parameters", [("amount", float, self.amount), *fields])
+        fields.insert(0, ("amount", float, self.amount))
+        return msgspec.defstruct("Parameters", fields) if parameters else _shared_struct(*fields)
 
     @cached_property
     def can_be_scheduled(self) -> bool:
         """A parameter of the function's own that is called `schedule` stays its own."""
         return "schedule" not in inspect.signature(self.function).parameters
+
+
+@cache
+def _shared_struct(*fields: tuple[str, Any, Any]) -> Any:
+    """Most terms have no parameters of their own, and msgspec takes a while over each new type."""
+    return msgspec.defstruct("Parameters", fields)
 
 
 def term(
