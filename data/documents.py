@@ -4,6 +4,7 @@ import math
 import re
 import tomllib
 from collections.abc import Iterable
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -42,10 +43,13 @@ def read_toml(path: Path) -> dict[str, Any]:
         raise InputError(f"{path} is not valid TOML: {error}.") from None
 
 
+_type_info = lru_cache(256)(inspect.type_info)
+
+
 def convert(plain: Any, kind: type[Document], source: str, place: str = "") -> Document:
     """Plain data as a `kind`. Errors name `source`, and the place in it, which starts with `place`."""
     try:
-        _check(plain, inspect.type_info(kind), place)
+        _check(plain, _type_info(kind), place)
         return msgspec.convert(plain, kind)
     except InputError as error:
         raise InputError(f"{source}: {error}") from None

@@ -31,7 +31,7 @@ def bind(term: Term, parameters: dict[str, Any]) -> Bound:
     for part in filter(None, (function, when) if term.source_hash else ()):
         if mistake := comparison_with_text(part):
             raise failure(term.function.__code__.co_filename, mistake)
-    if remembers := _calls_seen(function) or (when is not None and _guard_calls_seen(when)):
+    if remembers := any(_calls_seen(part) for part in (function, when) if part):
         # `seen` counts every state, so the function is given them all, and the guard comes after it.
         function, when = partial(_remembering, name, _masked(function, when) if when else function), None
     if term.source_hash:
@@ -55,6 +55,7 @@ def _masked(function: Function, when: Guard) -> Function:
     return lambda steps: np.where(when(steps), function(steps), 0)
 
 
+@lru_cache(256)  # a sweep binds each term many times
 def _calls_seen(function: Function) -> bool:
     """Tried on blank steps, since `seen` must count from an episode's start, wherever the term first fires."""
     blank, calls = Transitions.blank(), []
@@ -66,9 +67,6 @@ def _calls_seen(function: Function) -> bool:
     with suppress(Exception), np.errstate(all="ignore"):  # a mistake will show on real steps
         function(blank.counting_with(counter))
     return bool(calls)
-
-
-_guard_calls_seen = lru_cache(256)(_calls_seen)
 
 
 class _Checked:
