@@ -3,7 +3,7 @@
 import math
 import re
 import tomllib
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, TypeVar
@@ -43,7 +43,7 @@ def read_toml(path: Path) -> dict[str, Any]:
         raise InputError(f"{path} is not valid TOML: {error}.") from None
 
 
-_type_info = lru_cache(256)(inspect.type_info)
+_type_info: Callable[[Any], inspect.Type] = lru_cache(256)(inspect.type_info)
 
 
 def convert(plain: Any, kind: type[Document], source: str, place: str = "") -> Document:
