@@ -15,7 +15,7 @@ from triforce_cli.tables import counted, figure, new_table, percent, rate
 from triforce_cli.terminal import notice, notices, results
 
 _VERDICTS = {
-    "better": "Every fresh seed did better with it than any did with the input.",
+    "better": "By wins and progress, every fresh seed did better with it than any did with the input.",
     "unclear": "These few seeds do not show that it teaches better than the input.",
     "worse": "It did worse than the input on fresh seeds, with the changes that exploits or bounds required.",
     "unchanged": "No change was shown to do better than the input, so the file has none.",
@@ -105,6 +105,8 @@ def print_outcome(outcome: Outcome, file: Path) -> None:
     hunt, lesser = outcome.hunt, counted(len(outcome.hunt.exploits), "exploit")
     found = f"{lesser}, none shown to beat winning" if hunt.exploits else "no exploit"
     results.print(f"{_VERDICTS[outcome.verdict]}\nA hunt of {counted(hunt.steps, 'step')} found {found}.")
+    if 2 * (after := _totals(outcome.after))["wins"] < after["episodes"]:
+        results.print("It still loses most episodes. Try more --minutes or --steps, or turn on a term with --bound.")
     if not hunt.won:
         results.print("The guide could not win this scenario, so no exploit could be compared with winning.")
     results.print(f"Wrote {file}.", soft_wrap=True)
