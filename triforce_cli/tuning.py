@@ -106,7 +106,7 @@ def print_outcome(outcome: Outcome, file: Path) -> None:
     found = f"{lesser}, none shown to beat winning" if hunt.exploits else "no exploit"
     results.print(f"{_VERDICTS[outcome.verdict]}\nA hunt of {counted(hunt.steps, 'step')} found {found}.")
     if 2 * (after := _totals(outcome.after))["wins"] < after["episodes"]:
-        results.print("It still loses most episodes. Try more --minutes or --steps, or turn on a term with --bound.")
+        results.print("It still loses most episodes. Give more --minutes or, with another --out, --bound or --steps.")
     if not hunt.won:
         results.print("The guide could not win this scenario, so no exploit could be compared with winning.")
     results.print(f"Wrote {file}.", soft_wrap=True)

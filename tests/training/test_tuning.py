@@ -61,6 +61,7 @@ def test_it_never_replaces_a_file_that_the_scheme_builds_on(triforce, tmp_path):
     (tmp_path / "a.toml").write_text('extends = "flat"')
     (tmp_path / "b.toml").write_text('extends = "a.toml"')
     assert "builds on" in triforce("tune", "--scheme=b.toml", "--out=a.toml", "--force", code=2).stderr
+    assert "is a folder" in triforce("tune", "--scheme=flat", "--out=.", code=2).stderr
 
 
 def test_signs_stay_unless_a_bound_lets_them_change():
@@ -100,15 +101,18 @@ def test_a_change_is_kept_only_if_a_trial_without_it_did_worse_and_fresh_seeds_a
     lead = leader(results, space)
     assert lead.number == 2 and not list(omissions(results, lead, space, {}))
 
-    def outcome(before, after):
+    def outcome(before, after, space=space, caps=None):
         evaluations = (
             [Evaluation(steps=1, seed=0, episodes=200, wins=wins, sums={}, endings={}) for wins in each]
             for each in (before, after)
         )
         hunt = Hunt(exploits=[], steps=1, seconds=1, rooms=1, won=True, unpaid=[])
-        return judge(space, results, lead, lead.amounts, {}, hunt, *evaluations, "progress")
+        return judge(space, results, lead, lead.amounts, caps or {}, hunt, *evaluations, "progress", lambda: hunt)
 
     better = outcome([0, 10], [150, 190])
     assert (better.verdict, better.changes) == ("better", [(WALL, -0.25, -0.01, "mattered", (0.88, 0.1))])
     assert outcome([0, 160], [150, 190]).verdict == "unclear"
     assert outcome([190, 150], [150, 190]).changes == []
+    assert outcome([0, 0], [0, 0], caps={WALL: -0.5}).changes == []  # the input was within that cap
+    bounded = Space(load_scheme("flat"), bounds=[f"{WALL}=-0.1,-0.001"])
+    assert [each.why for each in outcome([0, 0], [0, 0], bounded).changes] == ["bound"]

@@ -1,5 +1,6 @@
 """What a finished search can say of its winner."""
 
+from collections.abc import Callable
 from statistics import fmean
 from typing import Literal, NamedTuple
 
@@ -7,6 +8,7 @@ from training.hunting import Hunt
 from training.runs.evaluation import Evaluation
 from training.tuning.proposals import TIE, control
 from training.tuning.space import Amounts, Space
+from training.tuning.task import winning_exploits
 from training.tuning.trials import Result, score_of
 
 
@@ -38,13 +40,14 @@ def judge(
     before: list[Evaluation],
     after: list[Evaluation],
     measure: str,
+    hunt_input: Callable[[], Hunt],
 ) -> Outcome:
     changes = []
     for term, amount in space.changes(amounts).items():
         change = Change(term, space.amounts[term], amount, "untested")
-        if term in caps:
+        if abs(change.before) > abs(caps.get(term, change.before)):
             change = change._replace(why="exploit")
-        elif amount == space.start[term]:
+        elif space.start[term] != change.before:
             change = change._replace(why="bound")
         elif pair := control(term, results, lead, space):
             change = change._replace(why="mattered", scores=(pair[0].score, pair[1].score))
@@ -52,7 +55,9 @@ def judge(
     old, new = ([score_of(each, measure) for each in evaluations] for evaluations in (before, after))
     outcome = Outcome(changes, len(results), hunt, before, after, measure, "unclear" if changes else "unchanged")
     if fmean(new) <= fmean(old) + TIE and all(each.why in ("mattered", "untested") for each in changes):
-        return outcome._replace(changes=[], after=before, verdict="unchanged")  # what led the search was luck
+        of_input = hunt_input() if changes else hunt  # a change may have closed an exploit by chance
+        if not winning_exploits(of_input):
+            return outcome._replace(changes=[], hunt=of_input, after=before, verdict="unchanged")
     if min(new) > max(old) + TIE:
         return outcome._replace(verdict="better")
     return outcome._replace(verdict="worse") if max(new) < min(old) and fmean(new) < fmean(old) - TIE else outcome

@@ -68,9 +68,8 @@ class Tuner:
 
     @property
     def lead(self) -> Result | None:
-        results = self.trials.results()
-        sound = [each for each in results if self._space.capped(each.amounts, self.caps) == each.amounts]
-        return proposals.leader(sound, self._space) or proposals.leader(results, self._space)
+        """Its amounts may pass caps that were set later."""
+        return proposals.leader(self.trials.results(), self._space)
 
     @cached_property
     def _rehearsal(self) -> Rehearsal:
@@ -119,7 +118,7 @@ class Tuner:
                 stopping.set()
                 trials.note("seconds", min(self.seconds, max(self._budget, trials.noted("seconds", 0.0))))
         if not (lead := self.lead):
-            raise InputError("No trial finished in that time. Give more --minutes to go on, or fewer --steps.")
+            raise InputError("No trial finished in that time. Give more --minutes, or fewer --steps and another --out.")
         return lead
 
     def _has_time(self) -> bool:
@@ -159,6 +158,9 @@ class Tuner:
     def last_hunts(self, amounts: Amounts) -> tuple[Amounts, Hunt]:
         """These amounts once repaired, and the hunt of them. It has exploits that beat winning if repair failed."""
         return self._repair(amounts, 2 * self._hunt_seconds, _LAST_HUNTS)
+
+    def hunt_input(self) -> Hunt:
+        return self._task.hunt(self._space.scheme, 2 * self._hunt_seconds, self._task.seed)
 
     def _repair(self, amounts: Amounts, seconds: float, in_all: float) -> tuple[Amounts, Hunt]:
         deadline = time.monotonic() + in_all

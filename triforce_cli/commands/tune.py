@@ -28,6 +28,8 @@ if TYPE_CHECKING:
 
 Texts = list[str] | None
 
+_UNCONFIRMED = "The best so far of an unfinished search. Not confirmed."
+
 
 def tune(
     scheme: Annotated[str, typer.Option(metavar="NAME|FILE", help="The scheme to repair.")],
@@ -65,6 +67,8 @@ def tune(
 
     if not 0 < minutes < 1e6:
         raise InputError(f"--minutes is {minutes}. Give a number above 0 and below a million.")
+    if out.is_dir():
+        raise InputError(f"{out} is a folder. Name a file.")
     term_files = tuple(map(TermFile.read, terms or []))
     space = Space(load_scheme(scheme, term_files=term_files), fix or [], bound or [])
     extends, folder = _seen_from(out, scheme), out.with_name(f"{out.name}.tuning")
@@ -88,8 +92,8 @@ def tune(
             file.write_text(text, encoding="utf-8")
         copy.write_text(text, encoding="utf-8")
 
-    if out.is_dir() or (out.exists() and not may_replace()):
-        raise InputError(f"{out} already exists. Choose another name, or pass --force to replace a file.")
+    if out.exists() and not may_replace():
+        raise InputError(f"{out} already exists. Choose another name, or pass --force to replace it.")
     with ExitStack() as stack:
         if ray:
             from training.experiments.cluster import attempt_on_ray, cluster_cores, connected
@@ -113,16 +117,19 @@ def tune(
                 proof = exploits[0].save(folder / "exploit.parquet")
                 notice(f"No scheme was written: an exploit still beats winning. {exploits[0].message} See {proof}.")
                 blamed = ", ".join(exploits[0].terms) or "the term that pays"
-                notice(f"Free or remove {blamed}, or run this again to shrink it further.")
+                notice(f"Run this again to shrink {blamed} further, or free it and use another --out.")
                 raise typer.Exit(FOUND_SOMETHING)
             before, after = tuner.confirm(amounts)
         except KeyboardInterrupt:
-            if best := tuner.lead:
-                write(space.capped(best.amounts, tuner.caps), "The best so far of an unfinished search. Not confirmed.")
+            is_confirmed = copy.is_file() and _UNCONFIRMED not in copy.read_text(encoding="utf-8")
+            if not is_confirmed and (best := tuner.lead):
+                write(space.capped(best.amounts, tuner.caps), _UNCONFIRMED)
                 notice(f"Wrote the best so far, unconfirmed, to {out}.")
             notice("Stopped. To go on, run the same command.")
             raise
-        outcome = judge(space, tuner.trials.results(), lead, amounts, tuner.caps, hunted, before, after, measure)
+        outcome = judge(
+            space, tuner.trials.results(), lead, amounts, tuner.caps, hunted, before, after, measure, tuner.hunt_input
+        )
         write({each.term: each.after for each in outcome.changes}, outcome_note(outcome, chosen.name, guided))
     if as_json:
         print_json({"scheme": str(out), "game": game.name, "scenario": chosen.name, **outcome_facts(outcome)})
