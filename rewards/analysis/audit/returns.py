@@ -6,7 +6,7 @@ from typing import Any, Final, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from data.compiled import compiled
+from data.compiled import compiled, variable
 from data.rows import Ending
 from rewards.analysis.audit.problem import Example
 from rewards.analysis.rescoring import Records, discounted_further
@@ -129,9 +129,9 @@ def _finish(step: Any, episode: _Episode, legs_begun: int, groups: _Groups) -> N
         for part in range(len(to_go)):
             to_go[part] = episode.returns[index, part] + leg.weight * to_go[part]
         if outcome == Outcome.WON or index == legs_begun - 1:
-            _count(groups, outcome, leg.number, to_go, leg.first_step, step)
-    _count(groups, outcome, DISCOUNTED, to_go, 1, step)
-    _count(groups, outcome, PLAIN, episode.plain, 1, step)
+            _count(groups, outcome, variable(leg.number), to_go, variable(leg.first_step), step)
+    _count(groups, outcome, variable(DISCOUNTED), to_go, variable(1), step)
+    _count(groups, outcome, variable(PLAIN), episode.plain, variable(1), step)
 
 
 @compiled
@@ -157,7 +157,7 @@ def _follow(
     for row in range(len(steps)):
         step = steps[row]
         if step.step == 1:
-            _begin_leg(episode, 0, step.leg, 1)
+            _begin_leg(episode, variable(0), step.leg, variable(1))
             plain.fill(0)
             legs_begun = 1
         leg = legs[legs_begun - 1]
