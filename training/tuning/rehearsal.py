@@ -35,8 +35,8 @@ class Rehearsal:
         """
         rows, terms, _, values = scheme.score(self._steps).payments
         aimless, count = self._aimless[rows], len(scheme.paid)
-        gain = values[~aimless & (values > 0)].sum() / max(np.count_nonzero(~self._aimless), 1)
-        pay = np.bincount(terms[aimless], values[aimless], count) / max(np.count_nonzero(self._aimless), 1)
+        gain = values[~aimless & (values > 0)].sum() / max(int((~self._aimless).sum()), 1)
+        pay = np.bincount(terms[aimless], values[aimless], count) / max(int(self._aimless.sum()), 1)
         times, fatal = np.bincount(terms[aimless], minlength=count), self.fatal_terms(scheme)
         amounts = {}
         for index, paid in enumerate(scheme.paid):
