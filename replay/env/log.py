@@ -45,8 +45,8 @@ def new_log(capacity: int, write_size: int) -> Log:
 
 def enlarged(log: Log, capacity: int, write_size: int) -> Log:
     larger = new_log(capacity, write_size)
-    for old, new in zip(log, larger, strict=True):
-        new[: len(old)] = old
+    for name, old in log._asdict().items():
+        getattr(larger, name)[: len(old)] = old
     return larger
 
 

@@ -1,7 +1,7 @@
 """The environments that one thread drives: their consoles, their episodes, and the loop that plays them."""
 
 from collections.abc import Callable, Iterator
-from typing import Final, NamedTuple
+from typing import Any, Final, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -54,6 +54,7 @@ class Shard:
         self.views = new_views(size, len(self.route.refill) + _HEALTH_BYTES + len(RANDOMNESS))
         self.status, self.possible = self.views.status, self.views.possible
         self.action_mask = self.views.allowed if guidance == "hints" else self.possible
+        self._view_arrays: tuple[NDArray[Any], ...] = tuple(self.views._asdict().values())
         self._endings = self.status["ending"]
         self._endings[:] = Ending.STOPPED.value
         self._warp = Warp(engine, game, scenario)
@@ -125,13 +126,13 @@ class Shard:
 
     def save(self, env: int) -> State:
         """Another shard can restore it once this one's steps so far have been taken and scored."""
-        views = tuple(array[env : env + 1].copy() for array in self.views)
+        views = tuple(array[env : env + 1].copy() for array in self._view_arrays)
         return State(self.engine.snapshot(env), views, self._tracker.save(env, self._logged), self.trail(env))
 
     def restore(self, env: int, state: State) -> None:
         self._tracker.restore(env, state.history, self._logged)
         self.engine.restore(env, state.console)
-        for array, saved in zip(self.views, state.views, strict=True):
+        for array, saved in zip(self._view_arrays, state.views, strict=True):
             array[env : env + 1] = saved
         actions = np.frombuffer(state.trail.actions, np.int8)
         self._trails[env] = state.trail
