@@ -1,5 +1,6 @@
-"""Reads the TOML files that users write, and says where they are wrong."""
+"""The TOML files that users edit: reads them, says where they are wrong, and writes their lines."""
 
+import json
 import math
 import re
 import tomllib
@@ -104,3 +105,17 @@ def _choices(options: tuple[inspect.Type, ...]) -> list[str]:
         elif isinstance(option, inspect.EnumType):
             choices += [member.value for member in option.cls]
     return [choice for choice in choices if isinstance(choice, str)]
+
+
+def toml_value(value: Any) -> str:
+    """On one line, which a TOML library would not keep to."""
+    if isinstance(value, dict):
+        return f"{{ {', '.join(toml_line(key, each) for key, each in value.items() if each is not None)} }}"
+    if isinstance(value, list):
+        return f"[{', '.join(map(toml_value, value))}]"
+    return json.dumps(int(value) if isinstance(value, float) and value.is_integer() else value, ensure_ascii=False)
+
+
+def toml_line(key: str, value: Any, note: str | None = None) -> str:
+    key = key if re.fullmatch(r"[A-Za-z0-9_-]+", key) else toml_value(key)
+    return f"{key} = {toml_value(value)}{f' # {note}' if note else ''}"

@@ -1,11 +1,25 @@
 """Writes a file whole or not at all."""
 
+import itertools
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from data.errors import InputError
+
+
+def numbered_names(name: str) -> Iterator[str]:
+    """NAME, NAME-2, NAME-3..."""
+    yield name
+    yield from (f"{name}-{number}" for number in itertools.count(2))
+
+
+def require_writable(folder: Path) -> None:
+    """Before long work, and without making a folder that may stay empty."""
+    nearest = next(each for each in (folder.absolute(), *folder.absolute().parents) if os.path.lexists(each))
+    if not (nearest.is_dir() and os.access(nearest, os.W_OK | os.X_OK)):
+        raise InputError(f"Nothing can go in {folder}: {nearest} is no folder that you can write to. Change --out.")
 
 
 @contextmanager

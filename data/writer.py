@@ -1,6 +1,5 @@
 """Writes a trace so that an interruption loses only the last few seconds."""
 
-import itertools
 import os
 import shutil
 import time
@@ -15,6 +14,7 @@ import pyarrow.parquet as pq
 
 from data.batches import concatenate_rows
 from data.errors import InputError
+from data.files import numbered_names
 from data.format import parts_folder, schema_with, to_arrow
 from data.rows import Rows, TraceInfo
 
@@ -143,8 +143,7 @@ def _claim(path: Path, numbered: bool) -> Path:
     if path.is_dir() and not numbered:
         raise InputError(f"{path} is a folder. Name a file, such as {path / 'play.parquet'}.")
     path.parent.mkdir(parents=True, exist_ok=True)
-    others = (path.with_stem(f"{path.stem}-{number}") for number in itertools.count(2)) if numbered else ()
-    for candidate in itertools.chain([path], others):
+    for candidate in map(path.with_stem, numbered_names(path.stem)) if numbered else [path]:
         with suppress(FileExistsError):
             parts_folder(candidate).mkdir()
             if not candidate.exists():

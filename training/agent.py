@@ -27,6 +27,7 @@ class Agent:
         self.observer, self.actions = observer, np.array(actions, np.int8)
         names = map(array_names, range(len(weights) // 2))
         self._layers = [(weights[weight], weights[bias]) for weight, bias in names]
+        self.heads = len(self._layers[-1][1]) - len(actions)
 
     def __call__(self, shard: Shard) -> Actions:
         logits, _ = self.evaluate(self.observer(shard))

@@ -7,6 +7,7 @@ import typer
 
 from data.errors import InputError, machine_faults_explained
 from triforce_cli.commands.audit import audit
+from triforce_cli.commands.explore import explore
 from triforce_cli.commands.export import export
 from triforce_cli.commands.hunt import hunt
 from triforce_cli.commands.import_movie import import_movie
@@ -26,6 +27,7 @@ app.command()(record)
 app.command()(rescore)
 app.command()(hunt)
 app.command()(tune)
+app.command()(explore)
 app.command()(train)
 app.command()(report)
 app.command()(audit)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from rich.table import Table
 from rich.text import Text
 
-from rewards.schemes.text import toml_value
+from data.documents import toml_value
 from rewards.scoring.settings import Plain
 from triforce_cli.tables import counted, figure, new_table, rate
 from triforce_cli.terminal import results

@@ -2,7 +2,8 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from rich.console import Console, ConsoleOptions, RenderableType
@@ -33,6 +34,17 @@ results, notices = _PlainConsole(stderr=False), _PlainConsole(stderr=True)
 
 def notice(message: str) -> None:
     notices.print(message, style="dim", soft_wrap=True)
+
+
+@contextmanager
+def working(description: str) -> Iterator[Callable[[str, float], None]]:
+    """A bar that shows only in a terminal. Give it what is going on, and the share that is done."""
+    from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
+
+    columns = TextColumn("{task.description}"), BarColumn(), TimeElapsedColumn()
+    with Progress(*columns, console=notices, transient=True, disable=not notices.is_terminal) as progress:
+        bar = progress.add_task(description, total=1)
+        yield lambda doing, done: progress.update(bar, description=doing, completed=done)
 
 
 def print_json(result: dict[str, Any]) -> None:

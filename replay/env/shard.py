@@ -28,8 +28,15 @@ _LAST_POSSIBLE_STEP: Final = 2**31 - 1
 Actions = NDArray[np.int8]
 # Gives an action for each of a shard's environments. Threads share it, and draw their randomness from `luck()`.
 Policy = Callable[["Shard"], Actions]
-# Gives the state that the episode with this number starts from, or None for the scenario's own start.
-Starts = Callable[[int], State | None]
+
+
+class Start(NamedTuple):
+    state: State
+    patience: int | None = None  # steps to its first progress, if that is fewer than the scenario allows
+
+
+# Gives where the episode with this number starts, or None for the scenario's own start.
+Starts = Callable[[int], Start | None]
 
 
 class Played(NamedTuple):
@@ -84,10 +91,12 @@ class Shard:
         for env in (self._endings.nonzero()[0] if envs is None else envs).tolist():
             if (episode := next(self.numbers[env], None)) is None:
                 continue
-            if self.starts and (state := self.starts(episode)):
-                self.restore(env, state)
+            if self.starts and (start := self.starts(episode)):
+                self.restore(env, start.state)
                 self.branch(env, self.seed, episode)
                 self.status["episode"][env] = episode
+                if start.patience:
+                    self.status["idle_steps"][env] = max(self.scenario.stuck_steps - start.patience, 0)
             else:
                 self.begin(env, episode)
 

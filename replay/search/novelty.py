@@ -16,11 +16,11 @@ _NEW_EPISODES = 0.02  # of the attempts, since a scenario may have many starts
 
 
 class Novelty:
-    """`cell` and `score` are given the facts of the step that led to a state."""
+    """`cell` and `score` are given the facts of the step that led to a state, and `cell` the state too."""
 
     def __init__(
         self,
-        cell: Callable[[Step], Cell],
+        cell: Callable[[Step, State], Cell],
         score: Callable[[Step], float],
         capacity: int,
         habits: Mapping[Habit, float] = USUAL_HABITS,
@@ -32,7 +32,7 @@ class Novelty:
 
     def offer(self, step: Step, state: State) -> None:
         with self._lock:
-            self.archive.offer(self._cell(step), Entry(state, self._score(step)))
+            self.archive.offer(self._cell(step, state), Entry(state, self._score(step)))
 
     def choose(self, count: int, random: Random) -> list[Attempt]:
         with self._lock:

@@ -3,12 +3,12 @@
 import logging
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from itertools import chain, count
 from pathlib import Path
 from typing import Any
 
 from data.documents import read_toml
 from data.errors import InputError, nearest
+from data.files import numbered_names
 from rewards.scoring.scheme import Scheme
 from rewards.scoring.settings import Plain, extend
 from rewards.terms.catalogue import TermFile, catalogue
@@ -61,8 +61,7 @@ def load_schemes(
             scheme.name = str(given)
     named: dict[str, Scheme] = {}
     for scheme in schemes.values():
-        numbered = (f"{scheme.name}-{number}" for number in count(2))
-        name = next(each for each in chain([scheme.name], numbered) if each not in named)
+        name = next(each for each in numbered_names(scheme.name) if each not in named)
         named[name] = scheme if name == scheme.name else scheme.with_overrides({}, name)
     return list(named.values())
 

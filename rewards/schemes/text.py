@@ -1,11 +1,10 @@
 """A scheme as a file to edit, and the differences between two."""
 
-import json
-import re
 from typing import Any
 
 import msgspec
 
+from data.documents import toml_line
 from rewards.scoring.scheme import Scheme
 from rewards.scoring.settings import Plain
 
@@ -58,20 +57,6 @@ def differences(first: Scheme, second: Scheme) -> dict[str, tuple[Any, Any]]:
     # The parameters of a term that one of them does not pay are no difference.
     off = {name for name in first.catalogue | second.catalogue if not (ours.get(name) and theirs.get(name))}
     return {key: pair for key, pair in pairs.items() if pair[0] != pair[1] and key.rpartition(".")[0] not in off}
-
-
-def toml_value(value: Any) -> str:
-    """On one line, which a TOML library would not keep to."""
-    if isinstance(value, dict):
-        return f"{{ {', '.join(toml_line(key, each) for key, each in value.items() if each is not None)} }}"
-    if isinstance(value, list):
-        return f"[{', '.join(map(toml_value, value))}]"
-    return json.dumps(int(value) if isinstance(value, float) and value.is_integer() else value, ensure_ascii=False)
-
-
-def toml_line(key: str, value: Any, note: str | None = None) -> str:
-    key = key if re.fullmatch(r"[A-Za-z0-9_-]+", key) else toml_value(key)
-    return f"{key} = {toml_value(value)}{f' # {note}' if note else ''}"
 
 
 def _term_tables(scheme: Scheme) -> dict[str, Plain]:

@@ -14,7 +14,7 @@ from replay.zelda.tasks.scenario import load_scenario
 SWORD = ITEMS.index("sword")
 
 
-def by_square(step):
+def by_square(step, state):
     sword = int(step["inventory"][SWORD])
     return Cell((int(step["place"]), sword), (step["x"] >> 5, step["y"] >> 5), priority=1 + 9 * sword)
 

@@ -20,6 +20,7 @@ from hypothesis import strategies as st
 from typer.testing import CliRunner
 
 from data.batches import concatenate_rows
+from data.documents import toml_value
 from data.errors import InputError
 from data.format import INFO_KEY, schema_with, to_arrow
 from data.rows import Ragged
@@ -29,7 +30,6 @@ from replay.env.recording import play
 from replay.zelda.ram.inventory import MOST_OF_ITEM, SELECTABLE
 from replay.zelda.tasks.scenario import load_scenario
 from rewards.schemes import FOLDER
-from rewards.schemes.text import toml_value
 from triforce_cli.app import app
 
 RUN = Path(__file__).parents[1] / "training" / "run-v1"

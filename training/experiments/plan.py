@@ -13,6 +13,7 @@ from msgspec.structs import replace
 from data.assignments import parse_value, split_setting, split_sweep
 from data.documents import convert
 from data.errors import InputError, nearest
+from data.files import numbered_names
 from replay.zelda.actions import ACTION_COUNT
 from replay.zelda.games import Game
 from replay.zelda.tasks.scenario import Scenario
@@ -22,7 +23,7 @@ from training.experiments.transfer import identify, require_fit
 from training.observation import USUAL_GROUPS
 from training.runs.folder import SETTINGS, Run, find_runs
 from training.runs.job import Job
-from training.runs.settings import PPOSettings, RunSettings
+from training.runs.settings import Demonstration, PPOSettings, RunSettings
 
 MOST_RUNS: Final = 1000
 RUNS: Final = Path("runs")
@@ -54,6 +55,7 @@ def plan_run(
     *,
     guidance: str | None = None,
     source: Trained | None = None,
+    starts: Demonstration | None = None,
 ) -> RunSettings:
     known = [*PPO_KEYS, *scheme.to_plain(), *scheme.catalogue]
     for key in changes:
@@ -79,6 +81,7 @@ def plan_run(
         observation=USUAL_GROUPS[guided],
         actions=tuple(range(ACTION_COUNT)),
         started_from=identify(source) if source else None,
+        starts=starts,
         term_hashes=chosen.term_hashes,
         ppo=convert(ppo, PPOSettings, "--set"),
         scheme=chosen.to_plain(),
@@ -124,8 +127,9 @@ def create_grid(grid: Sequence[RunSettings], parent: Path | None = None) -> list
     """A folder for each run. One that an earlier command made with the same settings is taken up again."""
     runs = {}
     for settings in grid:
-        guidance = [settings.guidance] if settings.guidance != "hints" else []
-        name = "_".join([settings.scheme_name, *guidance, *map("=".join, settings.changes.items())])[:100]
+        task = [settings.guidance] if settings.guidance != "hints" else []
+        task += ["starts"] if settings.starts else []
+        name = "_".join([settings.scheme_name, *task, *map("=".join, settings.changes.items())])[:100]
         run = _settle(settings, _numbered(parent or RUNS, f"{name}_seed{settings.seed}"), reuse=True)
         assert run, "numbered names never run out"
         runs[run.folder] = run
@@ -134,8 +138,7 @@ def create_grid(grid: Sequence[RunSettings], parent: Path | None = None) -> list
 
 def _numbered(parent: Path, name: str) -> Iterator[Path]:
     name = re.sub(r"[^\w.=,+-]", "", name).lstrip(".") or "run"
-    yield parent / name
-    yield from (parent / f"{name}-{number}" for number in itertools.count(2))
+    return (parent / each for each in numbered_names(name))
 
 
 def _settle(settings: RunSettings, candidates: Iterable[Path], reuse: bool) -> Run | None:

@@ -34,7 +34,7 @@ def hand_down(source: Trained, run: Run, heads: int) -> None:
     old, new, weights = source.run.settings, run.settings, source.weights()
     (first, _), (last, last_bias) = array_names(0), array_names(len(old.ppo.hidden))
     weights[first] = _picked(weights[first], feature_names(old.observation), feature_names(new.observation))
-    outputs = [*new.actions, *[None] * heads]
+    outputs = [*new.actions, *[None] * new.value_heads(heads)]
     weights[last] = np.ascontiguousarray(_picked(weights[last].T, list(old.actions), outputs).T)
     weights[last_bias] = _picked(weights[last_bias], list(old.actions), outputs)
     run.write({kept_name(0): safetensors.numpy.save(weights)})

@@ -9,6 +9,7 @@ from threading import Lock
 import numpy as np
 
 from replay.env.environment import Environment
+from replay.env.states import State
 from replay.search.archive import Cell
 from replay.search.bursts import Attempt, Burst
 from replay.search.novelty import Novelty
@@ -165,7 +166,7 @@ class Hunter:
                 chase.archive.capacity = min(chase.archive.capacity, _CHASES_CAPACITY // len(self._chases) + 1)
         return self._chases[term]
 
-    def _cell(self, step: Step) -> Cell:
+    def _cell(self, step: Step, _: State) -> Cell:
         place, items = int(step["place"]), lasting_items(step)
         # With no route, more items are the only sign of being further along.
         priority = (1.0 if place in self._route else _OFF_ROUTE_PRIORITY) if self._route else 2.0**items

@@ -17,6 +17,7 @@ class Group(NamedTuple):
     features: dict[str, int]  # each with its number of values
     times: int = 1  # for so many directions or objects, one after the other
     uses_route: bool = False
+    restless: bool = False  # it follows enemies, or what they shoot and drop
 
 
 def _each(names: str) -> dict[str, int]:
@@ -33,19 +34,20 @@ NEARBY: Final = {
         | {"facing": 4}
     ),
     "distance": Group(_each("distance arrived"), uses_route=True),
-    "crowd": Group(_each("enemy_count wallmasters")),
+    "crowd": Group(_each("enemy_count wallmasters"), restless=True),
     "room": Group({"room_row": 8, "room_column": 16}),
     "objective": Group({"objective": 8}, uses_route=True),
-    "guided-ways": Group(_each("can_walk leads_closer") | _AHEAD, WAYS, uses_route=True),
-    "ways": Group(_each("can_walk") | _AHEAD, WAYS),
+    "guided-ways": Group(_each("can_walk leads_closer") | _AHEAD, WAYS, uses_route=True, restless=True),
+    "ways": Group(_each("can_walk") | _AHEAD, WAYS, restless=True),
     "enemies": Group(
         {"enemy_offset": OFFSET_SIZE, "enemy_speed": 2}
         | _each("enemy_active enemy_invincible enemy_hit_points")
         | {"enemy_family": FAMILIES},
         NEAREST,
+        restless=True,
     ),
-    "shots": Group({"shot_offset": OFFSET_SIZE, "shot_speed": 2, "shot_is_fireball": 1}, NEAREST),
-    "drop": Group({"drop_offset": OFFSET_SIZE, "drop_heals": 1}),
+    "shots": Group({"shot_offset": OFFSET_SIZE, "shot_speed": 2, "shot_is_fireball": 1}, NEAREST, restless=True),
+    "drop": Group({"drop_offset": OFFSET_SIZE, "drop_heals": 1}, restless=True),
 }
 # Those that take the place of hints, which `bearings.py` fills in.
 BEARINGS: Final = {

@@ -12,7 +12,8 @@ from tensorboard.summary.writer.record_writer import RecordWriter
 
 from data.errors import InputError
 from training.agent import Arrays
-from training.ppo.learner import OPTIMISER
+from training.ppo.optimiser import OPTIMISER
+from training.ppo.rnd import RND
 from training.runs.folder import CHECKPOINT, METRICS, POLICY, TENSORBOARD, Run, encode_metrics
 from training.runs.metrics import COLUMNS, Metrics, rates, tail
 
@@ -28,7 +29,7 @@ class Checkpoint(NamedTuple):
 
     @property
     def weights(self) -> Arrays:
-        return {name: array for name, array in self.learner.items() if not name.startswith(OPTIMISER)}
+        return {name: array for name, array in self.learner.items() if not name.startswith((OPTIMISER, RND))}
 
     @property
     def updates(self) -> int:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from replay.env.shard import Shard
+from replay.env.shard import Shard, Start
 from replay.env.states import State
 from replay.zelda.ram.state import PLACES
 
@@ -24,6 +24,7 @@ class Milestone(NamedTuple):
     episode: int
     stage: int
     failed: bool
+    won: bool = False
     next_stage: int = 0
     state: State | None = None  # on entering the next stage
 
@@ -62,7 +63,7 @@ class Curriculum:
                 states.popleft()
         self._weights = np.cumsum([LEAST_WEIGHT + self._failure_rate[stage] for stage in self._stages])
 
-    def start_of(self, episode: int) -> State | None:
+    def start_of(self, episode: int) -> Start | None:
         """Where the episode begins: None for the scenario's own start."""
         if not self._stages:
             return None
@@ -70,4 +71,4 @@ class Curriculum:
         if for_share >= self.share:
             return None
         states = self._states[self._stages[np.searchsorted(self._weights, for_stage * self._weights[-1])]]
-        return states[int(for_state * len(states))]
+        return Start(states[int(for_state * len(states))])

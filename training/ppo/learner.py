@@ -10,19 +10,16 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 from torch import Tensor
-from torch.optim.adam import adam
 
 from data.errors import InputError
 from training.agent import Arrays
 from training.ppo.network import Network
+from training.ppo.optimiser import Adam
 from training.runs.settings import PPOSettings
 
 # Threads each take the gradient of a slice of the minibatch. A fixed size keeps the sum the same on any machine.
 SLICE = 512
 DIAGNOSTICS = ("policy_loss", "value_loss", "entropy", "kl", "clip_fraction")
-OPTIMISER = "adam."
-ADAM: dict[str, Any] = {"beta1": 0.9, "beta2": 0.999, "eps": 1e-5, "weight_decay": 0.0, "fused": True}
-ADAM |= {"amsgrad": False, "max_exp_avg_sqs": [], "maximize": False}
 
 Spread = Callable[..., Iterator[Any]]  # `map`, over the worker threads
 
@@ -59,22 +56,18 @@ def choose_device(name: str) -> torch.device:
 
 
 class Learner:
-    def __init__(self, settings: PPOSettings, network: Network, device: torch.device) -> None:
+    """`companions` are more tensors to save and restore with its own."""
+
+    def __init__(
+        self, settings: PPOSettings, network: Network, device: torch.device, companions: dict[str, Tensor] | None = None
+    ) -> None:
         self._settings, self._device = settings, device
         self._network = network.to(device)
-        self._parameters: list[Tensor] = list(self._network.parameters())
-        # Adam's function rather than its class, which takes seconds to import the compiler.
-        self._adam: dict[str, Any] = {
-            "exp_avgs": [torch.zeros_like(parameter) for parameter in self._parameters],
-            "exp_avg_sqs": [torch.zeros_like(parameter) for parameter in self._parameters],
-            "state_steps": [torch.zeros((), device=device) for _ in self._parameters],
-        }
-        self._state = self._network.state_dict() | {
-            f"{OPTIMISER}{name}.{index}": tensor for name in self._adam for index, tensor in enumerate(self._adam[name])
-        }
+        self._adam = Adam(self._network)
+        self._state = self._adam.state | (companions or {})
 
     def state(self) -> Arrays:
-        """A copy of the weights, and of the optimiser's state under names that start with OPTIMISER."""
+        """A copy of the weights, the optimiser's state and the companions."""
         return {name: tensor.cpu().numpy().copy() for name, tensor in self._state.items()}
 
     def restore(self, arrays: Arrays) -> None:
@@ -103,15 +96,10 @@ class Learner:
                         f"the loss is not finite (policy loss {figures[0]:.3g}, value loss {figures[1]:.3g},"
                         f" gradient {norm:.3g}, largest return {batch.returns.abs().max():.3g})"
                     )
-                self._descend(gradients, norm, learning_rate)
+                self._adam.descend(gradients, learning_rate, max(1.0, norm / settings.gradient_limit))
                 diagnostics.append(figures)
         means = torch.stack(diagnostics).mean(dim=0).tolist()
         return {**dict(zip(DIAGNOSTICS, means, strict=True)), "learning_rate": learning_rate}
-
-    @torch.no_grad()
-    def _descend(self, gradients: list[Tensor], norm: float, learning_rate: float) -> None:
-        divisor = torch.tensor(max(1.0, norm / self._settings.gradient_limit), device=self._device)
-        adam(self._parameters, gradients, lr=learning_rate, grad_scale=divisor, **self._adam, **ADAM)
 
     def _gradients(self, batch: Experience, entropy_bonus: float, minibatch: int, rows: Tensor) -> tuple[Tensor, ...]:
         """These rows' part of the minibatch's gradient for each parameter, and then of its diagnostics."""
@@ -129,4 +117,4 @@ class Learner:
         with torch.no_grad():
             figures = [policy_loss, value_loss, entropy, (ratio - 1 - log_ratio).sum(), (ratio != clipped).sum()]
             diagnostics = torch.stack(figures) / minibatch
-        return *torch.autograd.grad(loss, self._parameters), diagnostics
+        return *torch.autograd.grad(loss, self._adam.parameters), diagnostics

@@ -5,11 +5,11 @@ from torch import Tensor, nn
 
 
 class Network(nn.Module):
-    def __init__(self, shapes: list[tuple[int, int]], actions: int, seed: int) -> None:
+    def __init__(self, shapes: list[tuple[int, int]], actions: int, seed: int, last_gain: float = 0.01) -> None:
         super().__init__()
         self._actions, generator = actions, torch.Generator().manual_seed(seed)
         weights = [nn.init.orthogonal_(torch.empty(shape), 2**0.5, generator) for shape in shapes]
-        weights[-1] *= 0.01  # start with every action as likely as the next, and values near zero
+        weights[-1] *= last_gain  # a small one starts with every action as likely as the next, and values near zero
         self.weights = nn.ParameterList(weights)
         self.biases = nn.ParameterList(torch.zeros(outputs) for _, outputs in shapes)
         self._layers = list(zip(self.weights, self.biases, strict=True))

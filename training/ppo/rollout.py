@@ -16,13 +16,13 @@ from training.ppo.curriculum import Milestone, advances, stage_of
 class Rollout(NamedTuple):
     """Arrays that start (time, environment)."""
 
-    observations: Floats
+    observations: Floats  # with the one after the last step
     action_masks: NDArray[np.bool_]
     choices: NDArray[np.int8]  # among the agent's actions
     log_probabilities: Floats
-    values: Floats  # by head, as are the next two
+    values: Floats  # by head, as is the next
     next_values: Floats
-    rewards: Floats
+    rewards: Floats  # by head of the scheme
     ended: NDArray[np.bool_]
 
 
@@ -45,8 +45,8 @@ class Collector:
         self._fresh = list(range(shard.size))  # the environments whose episodes are about to begin
 
     def collect(self, agent: Agent, scheme: Scheme, length: int) -> Harvest:
-        shard, shape, heads = self._shard, (length, self._shard.size), len(scheme.heads)
-        observations = np.empty((*shape, agent.observer.size), np.float32)
+        shard, shape, heads = self._shard, (length, self._shard.size), agent.heads
+        observations = np.empty((length + 1, shard.size, agent.observer.size), np.float32)
         masks = np.empty((*shape, len(agent.actions)), np.bool_)
         choices, log_probabilities = np.empty(shape, np.int8), np.empty(shape, np.float32)
         values, last_values = (
@@ -73,7 +73,7 @@ class Collector:
             time += 1
 
         shard.play(act, length, after_step)
-        values[length] = agent.evaluate(agent.observer(shard))[1]
+        values[length] = agent.evaluate(agent.observer(shard, observations[length]))[1]
 
         rows, _, steps = shard.take()
         scores = scheme.score(steps)
@@ -81,6 +81,7 @@ class Collector:
         ended = steps.ending.reshape(shape) != Ending.NONE.value
         next_values = np.where(ended[..., None], last_values, values[1:])
         rewards = scores.heads.astype(np.float32).reshape(*shape, -1)
+        next_values[..., len(scheme.heads) :] = values[1:, :, len(scheme.heads) :]  # novelty knows no endings
         rollout = Rollout(observations, masks, choices, log_probabilities, values[:-1], next_values, rewards, ended)
         from_start = rows.episode == rows.origin
         counted = set(rows.episode[from_start & (rows.ending != Ending.NONE.value)].tolist())
@@ -96,7 +97,8 @@ class Collector:
         episode = int(status["episode"])
         if status["ending"]:
             self._fresh.append(env)
-            return Milestone(time, episode, stage, failed=bool(status["ending"] != Ending.WIN.value))
+            won = bool(status["ending"] == Ending.WIN.value)
+            return Milestone(time, episode, stage, failed=not won, won=won)
         self._enter_stage(env)
         state = self._shard.save(env) if self._saves else None
         return Milestone(time, episode, stage, failed=False, next_stage=self._stages[env], state=state)

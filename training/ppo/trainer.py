@@ -14,16 +14,19 @@ from replay.env.environment import Environment
 from replay.env.shard import Shard
 from replay.zelda.tasks.scenario import Scenario
 from rewards import Scheme
-from training.agent import Agent, Arrays, Trained
+from training.agent import Agent, Arrays, Floats, Trained
+from training.demonstrations import states_along
 from training.episodes import add_up, count_endings
 from training.evaluating import TRAINING_SEEDS, evaluate, keep_samples
 from training.layers import layer_shapes
 from training.observation import Observer
 from training.ppo.advantages import ReturnNormaliser, estimate_advantages
+from training.ppo.backward import BackwardCurriculum
 from training.ppo.checkpoints import Checkpoint, TensorBoardLog, load_checkpoint, save_checkpoint
 from training.ppo.curriculum import Curriculum
 from training.ppo.learner import Experience, Learner, Spread, choose_device, worker_threads
 from training.ppo.network import Network
+from training.ppo.rnd import Distiller
 from training.ppo.rollout import Collector, Rollout
 from training.runs.folder import BEST, CHECKPOINT, EVALUATION, POLICY, encode_json, kept_name
 from training.runs.job import Job
@@ -87,8 +90,12 @@ class _Trainer:
         self.run, self.settings, self.scheme, self.spread = job.run, job.run.settings, scheme, spread
         ppo, seed, actions = self.settings.ppo, self.settings.seed, len(self.settings.actions)
         self.observer = Observer(self.settings.observation, self.settings.guidance)
-        network = Network(layer_shapes(self.observer.size, ppo.hidden, actions, len(scheme.heads)), actions, seed)
-        self.learner = Learner(ppo, network, choose_device(job.device))
+        heads = self.settings.value_heads(len(scheme.heads))
+        network = Network(layer_shapes(self.observer.size, ppo.hidden, actions, heads), actions, seed)
+        self.distiller = Distiller(self.settings) if ppo.rnd else None
+        self.learner = Learner(
+            ppo, network, choose_device(job.device), self.distiller.state if self.distiller else None
+        )
         self.normaliser = ReturnNormaliser(ppo.num_envs, scheme.gamma)
         resumes = (self.run.folder / CHECKPOINT).exists()
         if self.settings.started_from and not resumes:
@@ -103,6 +110,10 @@ class _Trainer:
         self.tensorboard = TensorBoardLog(self.run, self.checkpoint.updates)
 
         self.curriculum = Curriculum(ppo.curriculum, seed)
+        if win := self.settings.starts:
+            states = states_along(win, job.game, scenario, self.settings.guidance, scheme, job.engine)
+            frontier = int(self.checkpoint.metrics["start_step"][-1]) if resumes else None
+            self.curriculum = BackwardCurriculum(ppo.curriculum, seed, states, frontier)
         self.environment = Environment(
             job.game,
             scenario,
@@ -139,9 +150,17 @@ class _Trainer:
         self.curriculum.learn(chain.from_iterable(each.milestones for each in harvests))
         finished = [episode for each in harvests for episode in each.finished]
 
-        batch = self._batch(rollout)
         random = np.random.default_rng([self.settings.seed, before.updates, 1])
+        exploration: dict[str, float] = {}
+        by_head = self._advantages(rollout)
+        if self.distiller:
+            novelty, exploration["rnd_error"] = self.distiller.rewards(rollout.observations[1:], random)
+            by_head = np.concatenate([by_head, self._novelty_advantages(rollout, novelty)], axis=2)
+        if isinstance(self.curriculum, BackwardCurriculum):
+            exploration["start_step"] = self.curriculum.frontier
+        batch = _experience(rollout, by_head)
         row = {
+            **exploration,
             **self.learner.update(batch, done, random, self.spread),
             **add_up(finished, scheme),
             **{f"{ENDING}{cause}/{place}": count for (cause, place), count in count_endings(finished).items()},
@@ -173,21 +192,30 @@ class _Trainer:
             return ()
         return tuple(latest_rate(metrics, name) or 0.0 for name in ("wins", self.settings.measure_of_progress))
 
-    def _batch(self, rollout: Rollout) -> Experience:
+    def _advantages(self, rollout: Rollout) -> Floats:
         rewards = self.normaliser(rollout.rewards, rollout.ended) if self.scheme.normalise else rollout.rewards
-        by_head = estimate_advantages(
-            rewards, rollout.values, rollout.next_values, rollout.ended, self.scheme.gamma, self.settings.ppo.gae_lambda
-        )
-        advantages = by_head.sum(axis=2)
-        columns = (
-            rollout.observations,
-            MASKED_LOGIT * ~rollout.action_masks,
-            rollout.choices.astype(np.int64),
-            rollout.log_probabilities,
-            (advantages - advantages.mean()) / np.float32(advantages.std(dtype=np.float64) + 1e-8),
-            by_head + rollout.values,
-        )
-        return Experience(*(torch.from_numpy(column.reshape(advantages.size, -1)) for column in columns))
+        values, next_values = rollout.values[..., : rewards.shape[2]], rollout.next_values[..., : rewards.shape[2]]
+        gae_lambda = self.settings.ppo.gae_lambda
+        return estimate_advantages(rewards, values, next_values, rollout.ended, self.scheme.gamma, gae_lambda)
+
+    def _novelty_advantages(self, rollout: Rollout, novelty: Floats) -> Floats:
+        """An ending does not cut them short, so that the agent dares to risk one."""
+        values, next_values, ppo = rollout.values[..., -1:], rollout.next_values[..., -1:], self.settings.ppo
+        never = np.zeros_like(rollout.ended)
+        return estimate_advantages(novelty, values, next_values, never, ppo.rnd_gamma, ppo.gae_lambda)
+
+
+def _experience(rollout: Rollout, by_head: Floats) -> Experience:
+    advantages = by_head.sum(axis=2)
+    columns = (
+        rollout.observations[:-1],
+        MASKED_LOGIT * ~rollout.action_masks,
+        rollout.choices.astype(np.int64),
+        rollout.log_probabilities,
+        (advantages - advantages.mean()) / np.float32(advantages.std(dtype=np.float64) + 1e-8),
+        by_head + rollout.values,
+    )
+    return Experience(*(torch.from_numpy(column.reshape(advantages.size, -1)) for column in columns))
 
 
 def _explained_variance(values: np.ndarray, returns: np.ndarray) -> float:

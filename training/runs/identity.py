@@ -34,13 +34,15 @@ def run_content(settings: RunSettings) -> Flat:
         "minutes": settings.minutes,
         "guidance": settings.guidance,
         "started_from": settings.started_from.sha256 if settings.started_from else None,
+        "starts": f"{zlib.crc32(msgspec.json.encode(settings.starts)):08x}" if settings.starts else None,
         "observation": settings.observation,
         "actions": settings.actions,
         "rom_sha1": settings.rom_sha1,
         "heads": scheme.pop("heads", None),
     }
     sources = {f"{name}.source": source for name, source in settings.term_hashes.items()}
-    tables = _flatten(msgspec.to_builtins(settings.ppo) | scheme | terms)
+    ppo = msgspec.to_builtins(settings.ppo) | ({} if settings.ppo.rnd else {"rnd_gamma": None})
+    tables = _flatten(ppo | scheme | terms)
     flat = whole | {key.removesuffix(".amount"): value for key, value in tables} | sources
     # An older run lacks the keys that a newer one leaves empty.
     return {key: value for key, value in flat.items() if value not in (None, [])}

@@ -9,7 +9,7 @@ from data.rows import Guidance
 from replay.zelda.actions import ACTION_COUNT
 
 FORMAT_VERSION: Final = 2
-DEFAULT_SCHEME: Final = "hybrid"
+DEFAULT_SCHEME: Final = "tuned"
 DEFAULT_MINUTES: Final = 3.0
 DEFAULT_GRID_STEPS: Final = 2_000_000  # by the clock, runs that are compared would get unequal play
 UNKNOWN_HASH: Final = "unknown"
@@ -37,6 +37,8 @@ class PPOSettings(msgspec.Struct, frozen=True, kw_only=True):
     gradient_limit: Annotated[float, Meta(gt=0)] = 0.5
     hidden: Annotated[tuple[Width, ...], Meta(max_length=4)] = (128, 128)
     curriculum: Annotated[float, Meta(ge=0, le=0.95)] = 0.5  # the share of episodes that start from a saved state
+    rnd: Weight = 0.0  # the weight of novelty, whose discounted return is scaled to a deviation of 1
+    rnd_gamma: Annotated[float, Meta(ge=0, lt=1)] = 0.99
 
     def __post_init__(self) -> None:
         if self.num_envs * self.rollout > MOST_ROLLOUT_STEPS:
@@ -48,6 +50,14 @@ class Weights(msgspec.Struct, frozen=True):
 
     path: str
     sha256: str
+
+
+class Demonstration(msgspec.Struct, frozen=True):
+    """A win to learn backwards along: a `Trail`, which is played again for its states."""
+
+    seed: Annotated[int, Meta(ge=0)]
+    origin: Annotated[int, Meta(ge=0)]
+    actions: bytes
 
 
 class RunSettings(msgspec.Struct, frozen=True, kw_only=True):
@@ -67,6 +77,7 @@ class RunSettings(msgspec.Struct, frozen=True, kw_only=True):
     ]  # those that it gives a logit for
     term_hashes: dict[str, str]  # of the file behind each of the user's own terms; UNKNOWN_HASH if none was kept
     started_from: Weights | None = None
+    starts: Demonstration | None = None
     ppo: PPOSettings
     scheme: dict[str, Any]  # whole, so that no later edit to a file changes the run
     scenario: dict[str, Any]
@@ -74,6 +85,10 @@ class RunSettings(msgspec.Struct, frozen=True, kw_only=True):
     @property
     def measure_of_progress(self) -> str:
         return "found" if self.guidance == "none" else "progress"
+
+    def value_heads(self, of_scheme: int) -> int:
+        """Novelty has the last."""
+        return of_scheme + bool(self.ppo.rnd)
 
     def share_done(self, steps: float, seconds: float) -> float:
         return min(1.0, steps / self.steps if self.steps else seconds / (60 * (self.minutes or DEFAULT_MINUTES)))

@@ -1,7 +1,7 @@
 """What to try next, which trial leads, and which of its changes mattered."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Final
 
 import numpy as np
@@ -35,9 +35,15 @@ def control(term: str, results: list[Result], lead: Result, space: Space) -> tup
 
 
 def openings(space: Space, rehearsal: Rehearsal) -> list[Proposal]:
-    """The scheme with its penalties for fumbling made cheap, to several degrees."""
+    """The scheme with signposts, if it lacks them, and with fumbling made cheap, to several degrees."""
+    signposts = rehearsal.signposts(space.scheme)
+    bases = {"cheaper fumbling": space.start}
+    if signposts and signposts.keys() <= space.ranges.keys():
+        bases = {"signposts, and cheaper fumbling": space.moved(space.start, signposts), **bases}
+        space.together = frozenset(signposts)
     return [
-        Proposal("cheaper fumbling", space.moved(space.start, rehearsal.fumbles(space.scheme, share)))
+        Proposal(reason, space.moved(base, rehearsal.fumbles(space.scheme_with(base), share)))
+        for reason, base in bases.items()
         for share in _FUMBLE_SHARES
     ]
 
@@ -46,20 +52,30 @@ def responses(lead: Result, evaluation: Evaluation, space: Space, rehearsal: Reh
     """To how the leader's agent lost, and to what it was paid."""
     amounts, losses = lead.amounts, {cause: sum(places.values()) for cause, places in evaluation.endings.items()}
     losses.pop("win", None)
-    fatal = rehearsal.fatal_terms(space.scheme) & amounts.keys()
     if not losses:
         return
+    scheme = space.scheme_with(amounts)
+
+    def scaled(terms: Iterable[str], factor: float) -> Amounts:
+        return space.moved(amounts, {term: factor * amounts[term] for term in terms if term in amounts})
+
     if max(losses, key=losses.__getitem__) in ("stuck", "time-limit"):
-        paid = _paid(evaluation, space)
-        for term in sorted((name for name in paid if paid[name] < 0), key=paid.__getitem__)[:2]:
-            yield Proposal(f"it stalls, and pays much {term}", space.moved(amounts, {term: amounts[term] / 4}))
+        steps = evaluation.sums["episode_steps"]
+        paid = {term: total / steps for term, total in _paid(evaluation, space).items()}
+        spared = rehearsal.fatal_terms(scheme) | rehearsal.undoing(scheme).keys()
+        if shunned := rehearsal.shunned(scheme, paid):
+            yield Proposal(f"it stalls, and shuns {shunned[0]}", scaled(shunned, 1 / 4))
+        yield Proposal("it stalls, so getting on pays more", scaled(rehearsal.earners(scheme), 2))
+        for term in sorted((name for name in paid.keys() - spared if paid[name] < 0), key=paid.__getitem__)[:2]:
+            yield Proposal(f"it stalls, and pays much {term}", scaled([term], 1 / 4))
     else:
-        yield Proposal("it loses episodes", space.moved(amounts, {term: 2 * amounts[term] for term in fatal}))
+        yield Proposal("it loses episodes", scaled(rehearsal.fatal_terms(scheme), 2))
 
 
 def sample(lead: Result, evaluation: Evaluation, space: Space, random: np.random.Generator) -> Proposal:
     """Leaves a few terms to Optuna, and more often those that made up much of the leader's pay."""
-    paid, names = _paid(evaluation, space), list(space.ranges)
+    paid = _paid(evaluation, space)
+    names = [name for name, amount in lead.amounts.items() if amount or name in space.bounded]
     weights = np.sqrt([abs(paid.get(name, 0.0)) for name in names])
     least = weights.max() or 1.0
     weights += [least / 2 if name in space.bounded else least / 1000 for name in names]

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from data.assignments import parse_value, split_sweep
+from data.documents import toml_line
 from data.errors import InputError, nearest
 from rewards import Scheme
-from rewards.schemes.text import toml_line
 from rewards.scoring.settings import MAX_AMOUNT
 
 Amounts = dict[str, float]  # by term
@@ -29,38 +29,37 @@ class Range(NamedTuple):
 
 
 class Space:
-    """Each term that the scheme pays may shrink or grow, and keeps its sign unless a bound lets it change."""
+    """A term may shrink, grow, or be turned off or on. It keeps its sign unless a bound lets it change."""
 
     def __init__(self, scheme: Scheme, fixed: Iterable[str] = (), bounds: Iterable[str] = ()) -> None:
-        self.scheme = scheme
-        self.amounts: Amounts = {name: table["amount"] for name, table in scheme.to_plain()["terms"].items()}
-        self.ranges = {
-            name: Range(
-                *sorted([amount / MOST_SHRINKING, math.copysign(min(abs(amount) * MOST_GROWING, MAX_AMOUNT), amount)])
-            )
-            for name, amount in self.amounts.items()
-            if amount
-        }
+        self.scheme, fixed = scheme, set(fixed)
+        listed = {name: table["amount"] for name, table in scheme.to_plain()["terms"].items()}
+        self.amounts: Amounts = dict.fromkeys(scheme.catalogue, 0.0) | listed
         self.bounded = dict(map(_parse_bound, bounds))
-        for name in [*self.bounded, *(fixed := set(fixed))]:
+        for name in [*self.bounded, *fixed]:
             if name not in scheme.catalogue:
                 raise InputError(f"There is no term {name[:100]!r}. {nearest(name, scheme.catalogue)}")
             if name in fixed and name in self.bounded:
                 raise InputError(f"{name} is both fixed and bounded. Keep one.")
-            self.amounts.setdefault(name, 0.0)
-        self.ranges = {name: each for name, each in (self.ranges | self.bounded).items() if name not in fixed}
-        if not self.ranges:
+        if not self.bounded and all(name in fixed for name, amount in listed.items() if amount):
             raise InputError(f"{scheme.name} has no amount left to search. Free one, or turn one on with --bound.")
+        sizes = {name: amount or usual_sign(scheme, name) / MOST_GROWING for name, amount in self.amounts.items()}
+        usual = {name: _around(amount) for name, amount in sizes.items() if amount}
+        self.ranges = {name: each for name, each in (usual | self.bounded).items() if name not in fixed}
+        self.together: frozenset[str] = frozenset()  # changes that make sense only as a whole
 
     @property
     def start(self) -> Amounts:
         """The scheme's own amounts, moved only as far as the bounds require."""
-        return {name: min(max(self.amounts[name], each.low), each.high) for name, each in self.ranges.items()}
+        bounded = {name: min(max(self.amounts[name], each.low), each.high) for name, each in self.bounded.items()}
+        return {name: self.amounts[name] for name in self.ranges} | bounded
 
     def moved(self, amounts: Amounts, wanted: Mapping[str, float]) -> Amounts:
         """As near to what is wanted as the ranges allow."""
         return amounts | {
-            name: self.ranges[name].nearest(amount) for name, amount in wanted.items() if name in self.ranges
+            name: self.ranges[name].nearest(amount) if amount or name in self.bounded else 0.0
+            for name, amount in wanted.items()
+            if name in self.ranges
         }
 
     def capped(self, amounts: Amounts, caps: Mapping[str, float]) -> Amounts:
@@ -68,7 +67,8 @@ class Space:
         return amounts | {name: cap for name, cap in caps.items() if abs(amounts[name]) > abs(cap)}
 
     def undo(self, amounts: Amounts, term: str) -> Amounts:
-        return amounts | {term: self.start[term]}
+        start = self.start
+        return amounts | {name: start[name] for name in (self.together if term in self.together else [term])}
 
     def changes(self, amounts: Amounts) -> Amounts:
         return {name: amount for name, amount in amounts.items() if amount != self.amounts[name]}
@@ -81,6 +81,18 @@ class Space:
             toml_line(name, amount, f"was {self.amounts[name]:g}") for name, amount in self.changes(amounts).items()
         ]
         return "\n".join([f"# {note}", toml_line("extends", extends), "", "[terms]", *terms, ""])
+
+
+def usual_sign(scheme: Scheme, name: str) -> int:
+    """That of a built-in term's name. A user's term that is off stays off, since nothing says which way it pays."""
+    if scheme.catalogue[name].source_hash:
+        return 0
+    return name.startswith("reward-") - name.startswith("penalty-")
+
+
+def _around(amount: float) -> Range:
+    most = math.copysign(min(abs(amount) * MOST_GROWING, MAX_AMOUNT), amount)
+    return Range(*sorted([amount / MOST_SHRINKING, most]))
 
 
 def _parse_bound(text: str) -> tuple[str, Range]:

@@ -78,8 +78,10 @@ class Trials:
         return [(Proposal(each["reason"], each["amounts"]), each["seed"]) for each in attributes]
 
     def ask(self, proposal: Proposal, caps: Amounts) -> tuple[Trial, Amounts]:
-        ranges = self._space.ranges
-        self._study.enqueue_trial({name: _to_size(amount, ranges[name]) for name, amount in proposal.amounts.items()})
+        off = {name for name, amount in proposal.amounts.items() if not amount and name not in self._space.bounded}
+        ranges = {name: each for name, each in self._space.ranges.items() if name not in off}
+        given = {name: amount for name, amount in proposal.amounts.items() if name not in off}
+        self._study.enqueue_trial({name: _to_size(amount, ranges[name]) for name, amount in given.items()})
         trial = self._study.ask({name: _sizes(each) for name, each in ranges.items()})
         sampled = {name: _to_amount(size, ranges[name]) for name, size in trial.params.items()}
         amounts = self._space.capped({name: ranges[name].nearest(sampled[name]) for name in ranges}, caps)

@@ -4,7 +4,6 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
-from functools import cached_property
 from pathlib import Path
 from typing import Final, NamedTuple
 
@@ -24,7 +23,7 @@ from training.tuning.trials import Proposal, Result, Trials
 
 CONFIRMING_SEEDS: Final = 2
 _FRESH: Final = 1_000_000  # added to the seed, which no trial gets near
-_SOLVED: Final = 0.95  # a score from which only simplifying is left
+_SOLVED: Final = 0.9  # a score from which only simplifying is left
 _SIMPLIFYING_FROM: Final = 0.6  # of the time
 _HUNTING_SHARE: Final = 1 / 45  # of the time, for each early hunt; the last ones take twice as long
 _LONGEST_HUNT, _LAST_HUNTS, _CONFIRMING = 20, 160, 380  # seconds
@@ -55,6 +54,8 @@ class Tuner:
         trials.note("identity", identity)
         self._started = time.monotonic() - trials.noted("seconds", 0.0)
         self._random = np.random.default_rng([task.seed, len(trials.results())])
+        self._rehearsal = Rehearsal(task.game, task.scenario, task.guidance, task.engine, task.seed)
+        self._openings = proposals.openings(space, self._rehearsal)
 
     @property
     def seconds(self) -> float:
@@ -70,11 +71,6 @@ class Tuner:
     def lead(self) -> Result | None:
         """Its amounts may pass caps that were set later."""
         return proposals.leader(self.trials.results(), self._space)
-
-    @cached_property
-    def _rehearsal(self) -> Rehearsal:
-        task = self._task
-        return Rehearsal(task.game, task.scenario, task.guidance, task.engine, task.seed)
 
     def search(self) -> Result:
         """Run trials until the time is spent or nothing is left to gain."""
@@ -128,13 +124,12 @@ class Tuner:
 
     def _proposals(self) -> Iterator[Proposal]:
         """In order of promise. Those that have been tried are the caller's to pass over."""
-        space = self._space
-        yield Proposal("the input", space.start)
-        openings = proposals.openings(space, self._rehearsal)
+        space, openings = self._space, self._openings
         if not self.trials.noted("hunted"):
             in_all = min(self._budget - self.seconds, _REPAIRS * self._hunt_seconds)
             self._repair(openings[0].amounts, self._hunt_seconds, in_all)
             self.trials.note("hunted", True)
+        yield Proposal("the input", space.start)
         lead, results = self.lead, self.trials.results()
         openings = [each._replace(amounts=space.capped(each.amounts, self.caps)) for each in openings]
         if not lead or not (evaluation := Run.open(self._folder / "trials" / lead.folder).evaluation()):
@@ -145,7 +140,7 @@ class Tuner:
         if (lead.score or 0) >= _SOLVED:
             return
         lead = lead._replace(amounts=space.capped(lead.amounts, self.caps))
-        for each in *openings[:2], *proposals.responses(lead, evaluation, space, self._rehearsal), *openings[2:]:
+        for each in openings[0], *proposals.responses(lead, evaluation, space, self._rehearsal), *openings[1:]:
             yield each._replace(amounts=space.capped(each.amounts, self.caps))
         for _ in range(_RESAMPLES):
             yield proposals.sample(lead, evaluation, space, self._random)

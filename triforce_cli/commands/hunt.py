@@ -1,7 +1,6 @@
 """`triforce hunt`: a scheme's exploits, sought in the live game."""
 
 import math
-import os
 import re
 import secrets
 import shlex
@@ -13,6 +12,7 @@ from rich.padding import Padding
 from rich.text import Text
 
 from data.errors import InputError
+from data.files import require_writable
 from triforce_cli.commands.audit import FOUND_SOMETHING
 from triforce_cli.options import (
     EngineOption,
@@ -25,7 +25,7 @@ from triforce_cli.options import (
 )
 from triforce_cli.sources import chosen_schemes
 from triforce_cli.tables import counted
-from triforce_cli.terminal import notice, notices, print_json, results
+from triforce_cli.terminal import notice, print_json, results, working
 
 if TYPE_CHECKING:
     from training.hunting import Exploit, Hunt
@@ -56,15 +56,13 @@ def hunt(
     as_json: JsonOption = False,
 ) -> None:
     """Search the live game for play that earns without getting on. Exits with 1 if it finds any."""
-    from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
-
     from replay.zelda.games import load_game
     from replay.zelda.tasks.scenario import DEFAULT_SCENARIO, load_scenario
     from training import hunting
 
     if seconds is not None and not 0 < seconds < math.inf:
         raise InputError(f"--seconds is {seconds}. Give a number above 0.")
-    _require_writable(out)
+    require_writable(out)
     seconds = seconds or (None if steps else hunting.DEFAULT_SECONDS)
     seed = secrets.randbelow(10**9) if seed is None else seed
     (chosen,) = chosen_schemes([scheme], sets, terms)
@@ -82,18 +80,14 @@ def hunt(
             _print_hunt(setting, found, proofs, options)
 
     latest: Hunt | None = None
-    columns = TextColumn("{task.description}"), BarColumn(), TimeElapsedColumn()
-    progress = Progress(*columns, console=notices, transient=True, disable=not notices.is_terminal)
-    bar = progress.add_task("Playing honestly", total=1)
 
     def watch(so_far: "Hunt") -> None:
         nonlocal latest
         latest, done = so_far, max(so_far.seconds / (seconds or math.inf), so_far.steps / (steps or math.inf))
-        description = f"{counted(len(so_far.exploits), 'exploit')} in {counted(so_far.steps, 'step')}"
-        progress.update(bar, completed=done, description=description)
+        show(f"{counted(len(so_far.exploits), 'exploit')} in {counted(so_far.steps, 'step')}", done)
 
     try:
-        with progress:
+        with working("Playing honestly") as show:
             found = hunting.hunt(
                 game,
                 task,
@@ -114,15 +108,6 @@ def hunt(
     report(found)
     if found.exploits:
         raise typer.Exit(FOUND_SOMETHING)
-
-
-def _require_writable(folder: Path) -> None:
-    """Before the search, and without making a folder that may stay empty."""
-    nearest = next(each for each in (folder.absolute(), *folder.absolute().parents) if os.path.lexists(each))
-    if not (nearest.is_dir() and os.access(nearest, os.W_OK | os.X_OK)):
-        raise InputError(
-            f"The proofs cannot go in {folder}: {nearest} is no folder that you can write to. Change --out."
-        )
 
 
 def _file_name(scheme: str, exploit: "Exploit") -> str:

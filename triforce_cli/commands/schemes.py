@@ -52,7 +52,8 @@ def _list(loaded: "list[Scheme]", as_json: bool) -> None:
 
 
 def _compare(loaded: "list[Scheme]", names: list[str], as_json: bool) -> None:
-    from rewards.schemes.text import differences, toml_value
+    from data.documents import toml_value
+    from rewards.schemes.text import differences
     from triforce_cli.tables import new_table
 
     def shown(value: Any) -> str:

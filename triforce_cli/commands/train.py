@@ -51,6 +51,9 @@ def train(
         str | None,
         typer.Option("--from", metavar="RUN", help="Start from the weights of a run, a checkpoint or `pretrained`."),
     ] = None,
+    starts: Annotated[
+        Path | None, typer.Option(metavar="TRACE", help="Learn backwards along its shortest win, as from `explore`.")
+    ] = None,
     resume: Annotated[Path | None, typer.Option(metavar="RUN", help="Go on with a run, or a folder of runs.")] = None,
     ray: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Train on this Ray cluster.")] = None,
     as_json: JsonOption = False,
@@ -61,6 +64,7 @@ def train(
     from replay.zelda.tasks.scenario import DEFAULT_SCENARIO, built_in_scenarios, load_scenario
     from rewards import TermFile, load_schemes
     from training.agent import Trained
+    from training.demonstrations import shortest_win, states_along
     from training.experiments import plan, transfer
     from training.runs.job import Job
     from training.runs.settings import DEFAULT_GRID_STEPS, DEFAULT_MINUTES, DEFAULT_SCHEME
@@ -69,7 +73,7 @@ def train(
         raise InputError(f"--minutes is {minutes}. Give a number above 0 and below a million.")
     if steps and minutes:
         raise InputError("--steps and --minutes both say when to stop. Give one of them.")
-    if resume and (scheme or scenario or guidance or start_from or seed is not None or seeds or sets or sweep or out):
+    if resume and any((scheme, scenario, guidance, start_from, starts, seed is not None, seeds, sets, sweep, out)):
         raise InputError("--resume keeps a run's settings and folder. With it, only --steps or --minutes can change.")
     game = load_game(rom)
     engine, term_files = choose_engine(engine, game.verified), tuple(map(TermFile.read, terms or []))
@@ -93,11 +97,14 @@ def train(
         is_grid = len(schemes) > 1 or bool(seeds or sweep)
         if not (steps or minutes):
             steps, minutes = (DEFAULT_GRID_STEPS, None) if is_grid else (None, DEFAULT_MINUTES)
+        win = shortest_win(starts, game) if starts else None
         variants = [
-            plan.plan_run(game, chosen, each, changes, steps, minutes, guidance=guidance, source=source)
+            plan.plan_run(game, chosen, each, changes, steps, minutes, guidance=guidance, source=source, starts=win)
             for changes in plan.combine_changes(sets or [], sweep or [], len(schemes) * (seeds or 1))
             for each in schemes
         ]
+        if win:  # it is checked before any folder is made
+            states_along(win, game, chosen, variants[0].guidance, schemes[0], engine)
         grid = plan.with_seeds(variants, seed or 0, seeds or 1)
         runs = plan.create_grid(grid, out) if is_grid else [plan.create_run(grid[0], out)]
         if source:

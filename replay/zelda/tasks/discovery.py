@@ -15,13 +15,20 @@ _BITS_SET: Final = np.array([value.bit_count() for value in range(256)], np.uint
 
 
 @compiled
-def count_marks(ram: Ram) -> int:
-    """What Link has left on the world: items taken, doors and secrets opened, and what he holds for good."""
+def count_dungeon_marks(ram: Ram) -> int:
     marks = 0
     for room in range(ROOMS):
-        marks += _BITS_SET[ram[at.OVERWORLD_ROOM_FLAGS + room] & (ITEM_TAKEN | SECRET_OPENED)]
         marks += _BITS_SET[ram[at.LEVELS_1_TO_6_ROOM_FLAGS + room] & (ITEM_TAKEN | DOORS_OPENED)]
         marks += _BITS_SET[ram[at.LEVELS_7_TO_9_ROOM_FLAGS + room] & (ITEM_TAKEN | DOORS_OPENED)]
+    return marks
+
+
+@compiled
+def count_marks(ram: Ram) -> int:
+    """What Link has left on the world: items taken, doors and secrets opened, and what he holds for good."""
+    marks = count_dungeon_marks(ram)
+    for room in range(ROOMS):
+        marks += _BITS_SET[ram[at.OVERWORLD_ROOM_FLAGS + room] & (ITEM_TAKEN | SECRET_OPENED)]
     for item in _LASTING:
         marks += item_value(ram, item)
     return marks

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, get_args
 import msgspec
 from msgspec import Meta
 
-from data.documents import convert, read_toml
+from data.documents import convert, read_toml, toml_line
 from data.errors import InputError, nearest, require_version
 from data.rows import Guidance
 from replay.zelda.actions import Objective
@@ -90,6 +90,16 @@ class Scenario(Section, frozen=True, kw_only=True):
 
     def as_data(self) -> dict[str, Any]:
         return {**msgspec.json.decode(msgspec.json.encode(self)), "version": VERSION}
+
+    def as_toml(self) -> str:
+        """With rooms in hexadecimal, where a digit is a row or a column."""
+        plain = self.as_data()
+        legs = [
+            ", ".join(f"room = 0x{value:02X}" if key == "room" else toml_line(key, value) for key, value in leg.items())
+            for leg in plain.pop("route", [])
+        ]
+        lines = [toml_line(key, value) for key, value in plain.items() if value != {}]
+        return "\n".join([*lines, "route = [", *(f"    {{ {leg} }}," for leg in legs), "]", ""])
 
     def first_leg(self, game: Game) -> Leg:
         """Where it starts, with a route or without."""

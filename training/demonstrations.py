@@ -1,0 +1,56 @@
+"""A win from a trace, and the states along it."""
+
+from pathlib import Path
+from typing import Final
+
+import numpy as np
+
+from data.errors import InputError
+from data.reader import REPLAY_COLUMNS, find_traces
+from data.rows import Ending
+from replay.env.environment import Environment
+from replay.env.states import State
+from replay.zelda.games import Game
+from replay.zelda.tasks.scenario import Scenario
+from rewards import Scheme
+from training.runs.settings import Demonstration
+
+MOST_STEPS: Final = 200_000
+_LEAST_STRIDE, _MOST_STATES = 4, 2048
+
+
+def shortest_win(source: Path, game: Game) -> Demonstration:
+    wins = []
+    for trace in find_traces([source]):
+        if trace.info.rom_sha1 != game.sha1:
+            raise InputError(f"{trace.name} was played on another ROM ({trace.info.game}). Check --rom.")
+        for rows in trace.whole_episodes(skip=set(REPLAY_COLUMNS) - {"origin"}):
+            if rows.ending[-1] == Ending.WIN.value and min(trace.info.seed, rows.origin[0]) >= 0:
+                wins.append(Demonstration(trace.info.seed, int(rows.origin[0]), rows.action[1:].tobytes()))
+                wins = [min(wins, key=lambda win: len(win.actions))]
+    if not wins or len(wins[0].actions) > MOST_STEPS:
+        raise InputError(f"{source} has no win of up to {MOST_STEPS:,} steps. `triforce explore` searches for one.")
+    return wins[0]
+
+
+def states_along(
+    win: Demonstration, game: Game, scenario: Scenario, guidance: str, scheme: Scheme, engine: str
+) -> list[State]:
+    """Their histories are scored, so that terms which remember go on from them."""
+    stride, states = max(_LEAST_STRIDE, len(win.actions) // _MOST_STATES), []
+    with Environment(game, scenario, seed=win.seed, guidance=guidance, engine=engine) as environment:
+        (shard,) = environment.shards
+        shard.begin(0, win.origin)
+        for step, action in enumerate(np.frombuffer(win.actions, np.int8)):
+            if shard.status["ending"][0]:
+                break
+            if step % stride == 0:
+                states.append(shard.save(0))
+            shard.step(np.array([action]))
+        scheme.score(shard.take().steps)
+        if shard.status["ending"][0] != Ending.WIN.value or not states:
+            raise InputError(
+                f"The win in --starts does not win {scenario.name} under guidance '{guidance}' when its actions are "
+                "played again. Give one that `explore` or `record` made, in this scenario and under this guidance."
+            )
+    return states
