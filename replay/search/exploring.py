@@ -9,19 +9,24 @@ from typing import Final, NamedTuple
 from data.rows import Ending
 from replay.env.environment import Environment
 from replay.env.states import State, Trail
-from replay.search.archive import Cell
-from replay.search.bursts import Burst, Search
+from replay.search.archive import Cell, Entry
+from replay.search.bursts import Attempt, Burst, Search
 from replay.search.habits import Habit
 from replay.search.novelty import USUAL_HABITS, Novelty
+from replay.zelda.actions import Objective
 from replay.zelda.events.facts import Step
 from replay.zelda.ram.state import ITEMS, LEVEL_SHIFT
 from replay.zelda.tasks.discovery import count_dungeon_marks
+from replay.zelda.tasks.referee import Views
+from replay.zelda.world.rooms import STAIRS
 
 _CAPACITY: Final = 8192  # states
-_SWORD: Final = ITEMS.index("sword")
+_SWORD, _TRIFORCE = ITEMS.index("sword"), ITEMS.index("triforce")
 _UNARMED, _IN_DUNGEON = 0.001, 100.0  # factors of a region's priority
 _PULL: Final = 2.0  # how many times a region's priority rises with each leg or mark
 _MOST_PULLS: Final = 500  # past this, a float overflows
+_BY_LEVEL: Final = 0.3  # the share of draws for which every level is alike, so that a dead end cannot take them all
+_TO_STAIRS: Final = 0.4  # of the plans to leave a room that has some
 _STEPS_PER_HEART: Final = 200  # that a state with more health may have taken
 _UNGUIDED_HABITS: Final = {Habit.WANDER: 1.0, Habit.FIGHT: 3.0, Habit.COLLECT: 2.0, Habit.LEAVE: 5.0, Habit.GO_TO: 0.5}
 
@@ -74,6 +79,19 @@ class _Explorer(Novelty):
         self._best_merit = (False, -1, 0, 0)
         self._reviewing = Lock()
 
+    def draw(self, random: Random) -> Entry:
+        if random.random() >= _BY_LEVEL:
+            return self.archive.draw(random)
+        level = random.choice(sorted({room >> LEVEL_SHIFT for room in self.rooms.copy()} or {0}))
+        return self.archive.draw(random, lambda region: region[0] >> LEVEL_SHIFT == level)
+
+    def attempt(self, habit: Habit, random: Random) -> Attempt:
+        start, plan, _ = super().attempt(habit, random)
+        has_stairs = start and habit == Habit.LEAVE and (Views(*start.state.views).walk & STAIRS).any()
+        if has_stairs and random.random() < _TO_STAIRS:
+            plan = plan._replace(target=Objective.STAIRS)
+        return Attempt(start, plan)
+
     def review(self, burst: Burst, random: Random) -> None:
         super().review(burst, random)
         with self._reviewing:
@@ -87,13 +105,13 @@ class _Explorer(Novelty):
 
 
 def _cell(step: Step, state: State) -> Cell:
-    """Each gain in headway makes every place new again, so an overworld cave's gift is none."""
+    """Each gain in headway makes a place new again. With no route, only a Triforce does that for the overworld."""
     place, level = int(step["place"]), int(step["place"]) >> LEVEL_SHIFT
-    headway = int(step["leg"]) if step["has_route"] else int(count_dungeon_marks(state.history.ram))
-    armed = bool(step["inventory"][_SWORD])
+    armed, headway = bool(step["inventory"][_SWORD]), int(step["leg"])
+    if not step["has_route"]:
+        headway = int(count_dungeon_marks(state.history.ram) if level else step["inventory"][_TRIFORCE])
     spot = int(step["x"]) >> 5, int(step["y"]) >> 5, int(step["enemies"]) if level else 0
-    pulls = min(headway, _MOST_PULLS) if level or step["has_route"] else 0
-    priority = _PULL**pulls * (_IN_DUNGEON if level else 1) * (1 if armed else _UNARMED)
+    priority = _PULL ** min(headway, _MOST_PULLS) * (_IN_DUNGEON if level else 1) * (1 if armed else _UNARMED)
     return Cell((place, armed, headway), spot, priority)
 
 

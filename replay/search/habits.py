@@ -169,7 +169,8 @@ def _aim(memory: NDArray[np.uint8], views: Views, aimed: Views, plans: NDArray[A
             if aimed.distances[env, point] != NO_DISTANCE:
                 break
             target = target + 1 if Objective.EXIT_N <= target < Objective.STAIRS else Objective.EXIT_N.value
-        aimed.status[env]["objective"] = Objective.ENEMIES.value if habit == Habit.FIGHT else Objective.NONE.value
+        # With no objective, the guide would wander.
+        aimed.status[env]["objective"] = Objective.ENEMIES.value if habit == Habit.FIGHT else Objective.ITEM.value
         for side in range(4):
             at_the_exit = habit == Habit.LEAVE and (walk[point] & OPENING) != 0
             aimed.allowed[env, side] = neighbour(point, side) >= 0 or at_the_exit

@@ -38,7 +38,7 @@ class Novelty:
         with self._lock:
             going_on, self._unfinished = self._unfinished[:count], self._unfinished[count:]
             habits = random.choices(list(self._habits), list(self._habits.values()), k=count - len(going_on))
-            return going_on + [Attempt(self._start(random), improvise(habit, random)) for habit in habits]
+            return going_on + [self.attempt(habit, random) for habit in habits]
 
     def review(self, burst: Burst, random: Random) -> None:
         records = burst.steps.records
@@ -49,5 +49,9 @@ class Novelty:
                 with self._lock:
                     self._unfinished.append(Attempt(Entry(stops[-1].state, 0), attempt.plan))
 
-    def _start(self, random: Random) -> Entry | None:
-        return self.archive.draw(random) if self.archive and random.random() >= _NEW_EPISODES else None
+    def attempt(self, habit: Habit, random: Random) -> Attempt:
+        start = self.draw(random) if self.archive and random.random() >= _NEW_EPISODES else None
+        return Attempt(start, improvise(habit, random))
+
+    def draw(self, random: Random) -> Entry:
+        return self.archive.draw(random)

@@ -7,8 +7,10 @@ import pytest
 from replay.env.environment import Environment
 from replay.search.archive import Archive, Cell, Entry
 from replay.search.bursts import Search
+from replay.search.habits import Habit, Plan, Player
 from replay.search.novelty import Novelty
-from replay.zelda.ram.state import ITEMS
+from replay.zelda.actions import Objective
+from replay.zelda.ram.state import ITEMS, SWORD_CAVE
 from replay.zelda.tasks.scenario import load_scenario
 
 SWORD = ITEMS.index("sword")
@@ -67,6 +69,18 @@ def test_novelty_needs_no_route_and_each_state_is_the_end_of_its_trail(practice)
             rows = environment.rows_along(state.trail, 0)
             assert np.array_equal(rows.ram[-1], state.history.ram)
             assert len(rows.writes.values) == 0
+
+
+def test_a_plan_to_leave_goes_straight_to_its_exit(game):
+    with routeless(game) as environment:
+        (shard,) = environment.shards
+        shard.restart()
+        player, first_exits = Player(shard, Random(0)), {}
+        player.adopt([Plan(Habit.LEAVE, target=each) for each in (Objective.EXIT_N, Objective.STAIRS) * 8], 30)
+        for step in range(30):
+            shard.step(player.act(step))
+            first_exits = {env: place for env, place in enumerate(shard.status["place"]) if place != 0x77} | first_exits
+    assert [first_exits.get(env) for env in range(16)] == [0x67, SWORD_CAVE] * 8
 
 
 def test_the_seed_decides_a_search_on_one_thread(practice):

@@ -76,9 +76,9 @@ def test_normalising_divides_every_head_by_the_deviation_of_the_return():
 def test_the_curriculum_keeps_its_share_and_favours_where_the_agent_fails():
     curriculum = Curriculum(0.4, seed=0)
     assert curriculum.start_of(0) is None
-    curriculum.learn(Milestone(0, 0, leg - 1, False, leg, np.uint8([leg])) for leg in (1, 2))
+    curriculum.learn(Milestone(0, 0, leg - 1, False, next_stage=leg, state=leg) for leg in (1, 2))
     curriculum.learn(Milestone(time, 0, leg, failed=leg == 2) for time in range(200) for leg in (1, 2))
-    starts = Counter(0 if (start := curriculum.start_of(episode)) is None else start[0] for episode in range(1000))
+    starts = Counter(0 if (start := curriculum.start_of(episode)) is None else start.state for episode in range(1000))
     assert starts[0] == pytest.approx(600, abs=50)
     assert starts[2] > 10 * starts[1] > 0
 

@@ -14,7 +14,7 @@ from training.hunting import Hunt
 from training.runs.evaluation import Evaluation
 from training.runs.folder import find_runs
 from training.tuning.outcome import judge
-from training.tuning.proposals import leader, omissions
+from training.tuning.proposals import leader, omissions, openings
 from training.tuning.rehearsal import Rehearsal
 from training.tuning.space import Space
 from training.tuning.trials import Result
@@ -90,6 +90,22 @@ def test_rehearsal_makes_fumbling_cheap_and_spares_what_kills(game):
     cheaper = rehearsal.fumbles(flat, 0.01)
     assert -0.1 < cheaper[WALL] < 0 and "penalty-lost-health" not in cheaper
     assert rehearsal.ranking(flat.with_overrides(cheaper)) > rehearsal.ranking(flat)
+
+
+def test_signposts_replace_a_potential_and_are_kept_or_dropped_as_one(game):
+    rehearsal = Rehearsal(game, load_scenario("first-triforce", game), "rewards", "headless", 0)
+    signposts = {"reward-move-closer": 0.05, "penalty-move-away": -0.05, "shaping-potential": 0}
+    assert rehearsal.signposts(load_scheme("pbrs")) == signposts
+    assert rehearsal.signposts(load_scheme("flat")) == {}  # it has some
+
+    space = Space(load_scheme("pbrs"))
+    first = openings(space, rehearsal)[0].amounts
+    assert space.changes(first).items() > signposts.items() and "penalty-wrong-location" not in space.changes(first)
+    assert (
+        space.changes(space.undo(first, "penalty-move-away")).keys() == space.changes(first).keys() - signposts.keys()
+    )
+    fixed = Space(load_scheme("pbrs"), ["shaping-potential"])
+    assert not any(fixed.changes(each.amounts).keys() & signposts.keys() for each in openings(fixed, rehearsal))
 
 
 def test_a_change_is_kept_only_if_a_trial_without_it_did_worse_and_fresh_seeds_agree():

@@ -12,43 +12,49 @@ from replay.env.shard import Start
 from replay.env.states import State
 from training.ppo.curriculum import Curriculum, Milestone
 
-_SHARE: Final = 0.9  # of the episodes, until the frontier has reached the scenario's start
-_WINDOW: Final = 48  # steps after the frontier, among which episodes start
-_MOVE: Final = 24  # steps
-_LAG: Final = 2  # times as long as the win took to its next find or leg
-_WINS_NEEDED, _RATE_NEEDED = 8, 0.2  # from the window, before it moves
+_SHARE: Final = 0.9  # of the episodes, until the agent wins from the scenario's start
+_REACH: Final = 6  # states on each side of the frontier, among which episodes start
+_MEMORY: Final = 0.8  # how much of a state's win rate outlasts one more attempt
+_LEARNT, _MASTERED = 0.3, 0.6  # win rates
+_LAG, _GRACE = 2, 24  # an episode may take so many times as long as the win to its next progress, and so many steps
 
 
 class BackwardCurriculum(Curriculum):
-    """Once the frontier is at step 0, the agent's own states take over."""
+    """Its frontier is the earliest state that the agent wins from. Once that is the first, its own states take over."""
 
-    def __init__(self, share: float, seed: int, states: list[State], frontier: int | None) -> None:
+    def __init__(self, share: float, seed: int, states: list[State], start_step: float | None) -> None:
         super().__init__(share, seed)
         self._along = states
         self._steps = np.array([state.status["step"] for state in states])
         self._progress = np.array([state.status["leg"] + state.status["found"] for state in states])
-        self.frontier = max(int(self._steps[-1]) - _MOVE, 0) if frontier is None else frontier
-        self._begun: set[int] = set()  # the episodes, since the frontier last moved
-        self._wins = 0
+        self._frontier = int(np.searchsorted(self._steps[:-1], np.inf if start_step is None else start_step))
+        self._win_rates = np.zeros(len(states))
+        self._win_rates[self._frontier :] = _LEARNT
+        self._begun_at: dict[int, int] = {}  # by episode
+        self._is_over = False
+
+    @property
+    def start_step(self) -> int:
+        return int(self._steps[self._frontier])
 
     def learn(self, milestones: Iterable[Milestone]) -> None:
-        milestones = list(milestones)
+        milestones = sorted(milestones, key=lambda each: (each.time, each.episode))
         super().learn(milestones)
-        self._wins += sum(each.won and each.episode in self._begun for each in milestones)
-        # Out of those begun, since wins end sooner than losses.
-        if self._wins >= max(_LAG: Final = 2  # times as long as the win took to its next find or leg
-_WINS_NEEDED, _RATE_NEEDED * len(self._begun)):
-            self.frontier, self._begun, self._wins = max(self.frontier - _MOVE, 0), set(), 0
+        for ending in (each for each in milestones if (each.won or each.failed) and each.episode in self._begun_at):
+            index = self._begun_at.pop(ending.episode)
+            self._win_rates[index] += (1 - _MEMORY) * (ending.won - self._win_rates[index])
+        if not self._is_over:
+            self._frontier = min(np.flatnonzero(self._win_rates >= _LEARNT).tolist(), default=len(self._along) - 1)
+            self._is_over = self._win_rates[0] >= _MASTERED
 
     def start_of(self, episode: int) -> Start | None:
-        if not self.frontier:
+        if self._is_over:
             return super().start_of(episode)
         for_share, for_state = np.random.default_rng([self._seed, episode]).random(2)
         if for_share >= _SHARE:
             return None
-        self._begun.add(episode)
-        index = np.searchsorted(self._steps, self.frontier + for_state * min(_WINDOW, self._steps[-1] - self.frontier))
-        index = min(index, len(self._along) - 1)
+        window = range(len(self._along))[max(self._frontier - _REACH, 0) : self._frontier + _REACH + 1]
+        index = self._begun_at[episode] = window[int(for_state * len(window))]
         # An episode that lags far behind the win is cut off, or most steps would go to wandering.
-        next_progress = min(np.searchsorted(self._progress, self._progress[index], "right"), len(self._along) - 1)
-        return Start(self._along[index], int(_LAG * (self._steps[next_progress] - self._steps[index])) + _MOVE)
+        next_progress = np.searchsorted(self._progress[:-1], self._progress[index], "right")
+        return Start(self._along[index], int(_LAG * (self._steps[next_progress] - self._steps[index])) + _GRACE)

@@ -112,8 +112,8 @@ class _Trainer:
         self.curriculum = Curriculum(ppo.curriculum, seed)
         if win := self.settings.starts:
             states = states_along(win, job.game, scenario, self.settings.guidance, scheme, job.engine)
-            frontier = int(self.checkpoint.metrics["start_step"][-1]) if resumes else None
-            self.curriculum = BackwardCurriculum(ppo.curriculum, seed, states, frontier)
+            start_step = self.checkpoint.metrics["start_step"][-1] if resumes else None
+            self.curriculum = BackwardCurriculum(ppo.curriculum, seed, states, start_step)
         self.environment = Environment(
             job.game,
             scenario,
@@ -157,7 +157,7 @@ class _Trainer:
             novelty, exploration["rnd_error"] = self.distiller.rewards(rollout.observations[1:], random)
             by_head = np.concatenate([by_head, self._novelty_advantages(rollout, novelty)], axis=2)
         if isinstance(self.curriculum, BackwardCurriculum):
-            exploration["start_step"] = self.curriculum.frontier
+            exploration["start_step"] = self.curriculum.start_step
         batch = _experience(rollout, by_head)
         row = {
             **exploration,

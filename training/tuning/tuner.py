@@ -23,7 +23,7 @@ from training.tuning.trials import Proposal, Result, Trials
 
 CONFIRMING_SEEDS: Final = 2
 _FRESH: Final = 1_000_000  # added to the seed, which no trial gets near
-_SOLVED: Final = 0.9  # a score from which only simplifying is left
+_SOLVED: Final = 0.8  # a score with half of the steps, from which only simplifying is left
 _SIMPLIFYING_FROM: Final = 0.6  # of the time
 _HUNTING_SHARE: Final = 1 / 45  # of the time, for each early hunt; the last ones take twice as long
 _LONGEST_HUNT, _LAST_HUNTS, _CONFIRMING = 20, 160, 380  # seconds

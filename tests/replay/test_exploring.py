@@ -1,0 +1,63 @@
+"""`triforce explore`, and the routes that it writes."""
+
+import json
+
+import numpy as np
+import pytest
+from msgspec.structs import replace
+
+from data.batches import concatenate_rows
+from data.reader import find_traces
+from data.rows import Ending
+from replay.env.environment import Environment
+from replay.env.policies import guide
+from replay.env.recording import play
+from replay.env.states import Trail
+from replay.search.exploring import explore
+from replay.search.routes import route_taken
+from replay.zelda.tasks.scenario import Leg, load_scenario
+
+
+def test_with_no_route_it_writes_a_win_and_a_route_that_can_be_walked(triforce, practice, tmp_path):
+    options = "explore", "--guidance=none", "--seed=0", "--workers=1", "--steps=300000", "--json"
+    result = json.loads(triforce(*options).stdout)
+    assert result["won"] and result["frames"] > result["steps"] > 0
+
+    (trace,) = find_traces([tmp_path / result["path"]])
+    (rows,) = trace.whole_episodes()
+    assert rows.ending[-1] == Ending.WIN and not len(rows.writes.values) and not rows.leg.any()
+    with Environment(practice, load_scenario("first-triforce", practice), guidance="none") as environment:
+        again = environment.rows_along(Trail(0, int(rows.origin[0]), rows.action[1:].tobytes()), 0)
+    assert np.array_equal(again.ram, rows.ram)
+
+    walked = triforce("record", f"--scenario={result['scenario']}", "--episodes=10", "--seed=1", "--json")
+    assert json.loads(walked.stdout)["wins"] >= 5
+    assert "already exists" in triforce("explore", f"--out={result['path']}", code=2).stderr
+    assert "names the trace" in triforce("explore", "--out=route.toml", code=2).stderr
+
+
+def test_with_no_win_it_keeps_the_furthest_episode_and_writes_no_route(triforce, tmp_path):
+    result = json.loads(triforce("explore", "--guidance=none", "--steps=1", "--json").stdout)
+    assert (result["won"], result["scenario"]) == (False, None)
+    assert next(find_traces([tmp_path / result["path"]])[0].whole_episodes()).ending[-1] == Ending.STOPPED
+
+
+@pytest.mark.parametrize("guidance", ["hints", "none"])
+def test_it_finds_the_first_dungeon(game, guidance):
+    with Environment(game, load_scenario("overworld", game), 32, guidance=guidance) as environment:
+        found = explore(environment, None, steps=100_000)
+        assert found.won and environment.rows_along(found.trail, 0).ending[-1] == Ending.WIN
+
+
+def test_a_route_loses_its_idle_detour_and_keeps_the_one_for_a_key(practice):
+    usual = load_scenario("dungeon1", practice)
+    key_room = next(leg for leg in usual.route if leg.objectives)
+    entrance = Leg(level=1, room=usual.route[0].room)
+    wandering = replace(usual, route=(entrance, replace(key_room, objectives=()), *usual.route))
+    wandering = replace(wandering, every_step=replace(usual.every_step, hearts=3))
+    win = concatenate_rows(list(play(practice, wandering, guide(), seed=0, episodes=1, workers=1)))
+    assert win.ending[-1] == Ending.WIN
+
+    found = route_taken(practice, replace(usual, route=(), start=replace(usual.start, level=1)), win, "headless", 1)
+    assert [leg.place for leg in found.scenario.route].count(key_room.place) == 1
+    assert len(found.scenario.route) <= len(usual.route) and found.walked >= 3
