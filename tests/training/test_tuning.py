@@ -126,7 +126,7 @@ def test_a_change_is_kept_only_if_a_trial_without_it_did_worse_and_fresh_seeds_a
         return judge(space, results, lead, lead.amounts, caps or {}, hunt, *evaluations, "progress", lambda: hunt)
 
     better = outcome([0, 10], [150, 190])
-    assert (better.verdict, better.changes) == ("better", [(WALL, -0.25, -0.01, "mattered", (0.88, 0.1))])
+    assert (better.verdict, better.changes) == ("better", [(WALL, -0.25, -0.01, "mattered", (0.88, 0.1), ())])
     assert outcome([0, 160], [150, 190]).verdict == "unclear"
     assert outcome([190, 150], [150, 190]).changes == []
     assert outcome([0, 0], [0, 0], caps={WALL: -0.5}).changes == []  # the input was within that cap

@@ -27,13 +27,13 @@ from rewards import load_scheme
 from rewards.scoring.scores import Reals
 from training.adapters.recorder import Recorder
 from training.observation import USUAL_GROUPS, Observer
-from training.runs.settings import DEFAULT_SCHEME
 
 Observations = NDArray[np.float32]
 Flags = NDArray[np.bool_]
 Info = dict[str, Any]
 
 MOST_ENVIRONMENTS = 4096
+DEFAULT_SCHEME = "hybrid"  # users have trained models on the rewards of Triforce-v0
 
 
 class SavedState(NamedTuple):

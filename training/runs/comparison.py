@@ -122,10 +122,15 @@ def _rank(pool: Pool) -> list[float]:
 
 def _choose_baselines(ranked: list[Pool], changes: dict[Pool, list[str]]) -> tuple[dict[Pool, Pool], int]:
     """What each pool is held against, and how many pairs had a chance to raise a false alarm."""
+    has_starts = {bool(pool.settings.starts) for pool in ranked}
+
+    def is_plain(pool: Pool) -> bool:
+        return not changes[pool] and (not pool.settings.starts or has_starts == {True})
+
     baselines = {}
     for pool in ranked:
-        plain = [other for other in ranked if not changes[other] and _is_same_recipe(pool, other)]
-        if changes[pool] and len(plain) == 1:
+        plain = [other for other in ranked if is_plain(other) and _is_same_recipe(pool, other)]
+        if not is_plain(pool) and len(plain) == 1:
             baselines[pool] = plain[0]
     # The rest are held against the best. Luck picks that one, so every pair of them is a chance.
     rivals = [pool for pool in ranked if pool not in baselines]
@@ -209,6 +214,8 @@ def _variant_labels(changes: dict[Pool, list[str]]) -> dict[Pool, str]:
             parts.append(f"guidance={pool.settings.guidance}")
         if pool.settings.started_from:
             parts.append(f"from={pool.settings.started_from.sha256[:8]}")
+        if pool.settings.starts:
+            parts.append(f"starts={pool.content['starts']}")
         if not pool.trained:
             parts.append("(unfinished)")
         labels.append(" ".join(parts))

@@ -11,13 +11,16 @@ from training.tuning.space import Amounts, Space
 from training.tuning.task import winning_exploits
 from training.tuning.trials import Result, score_of
 
+_CLEAR_GAP = 0.2  # of score: two seeds of one scheme often differ by less
+
 
 class Change(NamedTuple):
     term: str
     before: float
     after: float
-    why: Literal["exploit", "bound", "mattered", "untested"]
+    why: Literal["exploit", "bound", "mattered", "unclear", "untested"]
     scores: tuple[float | None, float | None] | None = None  # of a trial with it, and of one that differed in it alone
+    together: tuple[str, ...] = ()  # the other changes that the second trial lacked, where they go as one
 
 
 class Outcome(NamedTuple):
@@ -50,11 +53,14 @@ def judge(
         elif space.start[term] != change.before:
             change = change._replace(why="bound")
         elif pair := control(term, results, lead, space):
-            change = change._replace(why="mattered", scores=(pair[0].score, pair[1].score))
+            is_clear = (pair[0].score or 0) - (pair[1].score or 0) > _CLEAR_GAP
+            others = tuple(sorted(space.together - {term})) if term in space.together else ()
+            scores = pair[0].score, pair[1].score
+            change = change._replace(why="mattered" if is_clear else "unclear", scores=scores, together=others)
         changes.append(change)
     old, new = ([score_of(each, measure) for each in evaluations] for evaluations in (before, after))
     outcome = Outcome(changes, len(results), hunt, before, after, measure, "unclear" if changes else "unchanged")
-    if fmean(new) <= fmean(old) + TIE and all(each.why in ("mattered", "untested") for each in changes):
+    if fmean(new) <= fmean(old) + TIE and all(each.why not in ("exploit", "bound") for each in changes):
         of_input = hunt_input() if changes else hunt  # a change may have closed an exploit by chance
         if not winning_exploits(of_input):
             return outcome._replace(changes=[], hunt=of_input, after=before, verdict="unchanged")
