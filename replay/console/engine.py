@@ -7,9 +7,10 @@ from numpy.typing import NDArray
 
 from replay.pad import MEMORY_SIZE, Button, Controller
 
-__all__ = ["CARTRIDGE_RAM", "MEMORY_SIZE", "Button", "Engine"]
+__all__ = ["CARTRIDGE_RAM", "MEMORY_SIZE", "PICTURE_SHAPE", "Button", "Engine"]
 
 CARTRIDGE_RAM: Final = 0x6000
+PICTURE_SHAPE: Final = (224, 240, 3)  # without the edges that televisions hid
 
 
 class Engine(Protocol):

@@ -1,6 +1,7 @@
 """Writes scored traces for other tools: CSV for spreadsheets, Minari for offline learners."""
 
 import codecs
+import logging
 import re
 import shutil
 import warnings
@@ -23,6 +24,7 @@ from rewards.analysis.pools import by_game
 from rewards.scoring.scheme import Scheme
 
 _FORMULA = r"^(\s*[=+\-@]|[\t\r])"
+_ENTRY_POINT = "training.adapters.environments:TriforceEnv"
 _DATASET_ID = re.compile(r"(\w[-\w]+/)*\w[-\w]*-v[0-9]+")
 
 
@@ -77,6 +79,7 @@ def write_minari(traces: Sequence[Trace], scheme: Scheme, dataset_id: str) -> tu
             dataset = minari.create_dataset_from_buffers(
                 dataset_id,
                 [],
+                env=_environment(traces, scheme),
                 observation_space=Box(0, 255, (RAM_SIZE,), np.uint8),
                 action_space=Discrete(WAIT_ACTION + 1),
                 algorithm_name=", ".join(dict.fromkeys(trace.info.policy for trace in traces)),
@@ -89,6 +92,22 @@ def write_minari(traces: Sequence[Trace], scheme: Scheme, dataset_id: str) -> tu
         shutil.rmtree(folder, ignore_errors=True)  # half a data set would load as if it were whole
         raise
     return folder, dataset.storage.total_episodes, dataset.storage.total_steps
+
+
+def _environment(traces: Sequence[Trace], scheme: Scheme) -> Any:
+    """It holds only the spec that `recover_environment` makes a real one from, so that exporting needs no ROM."""
+    import gymnasium
+
+    tasks = [
+        {"game": each.info.game, "scenario": each.info.scenario, "guidance": each.info.guidance} for each in traces
+    ]
+    if not tasks[0]["scenario"] or any(task != tasks[0] for task in tasks):
+        logging.getLogger("triforce").info("These traces share no one scenario, so the data set has no environment.")
+        return None
+    arguments = tasks[0] | {"scheme": scheme.to_plain(), "observation": "ram", "can_wait": True}
+    holder: Any = gymnasium.Env()
+    holder.spec = gymnasium.envs.registration.EnvSpec("Triforce-v0", _ENTRY_POINT, kwargs=arguments)
+    return holder
 
 
 def _without_sizes(storage: Any) -> Any:

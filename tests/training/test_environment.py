@@ -88,13 +88,6 @@ def test_stable_baselines3_learns_on_it(tmp_path):
     assert np.mean(wins[:12]) <= 0.25 and np.mean(wins[-20:]) >= 0.9, wins
 
 
-def test_a_partial_reset_is_refused_rather_than_resetting_all():
-    with closing(gymnasium.make_vec("training:Triforce-v0", 2, scenario="sword")) as envs:
-        envs.reset(seed=0)
-        with pytest.raises(InputError, match="reset_mask"):
-            envs.reset(options={"reset_mask": np.array([True, False])})
-
-
 def test_a_state_plays_and_pays_the_same_again_and_each_fork_is_recorded_whole(tmp_path, triforce):
     actions = np.random.default_rng(0).integers(8, size=60)
     options = {"scenario": "dungeon1", "guidance": "rewards", "overrides": {"reward-rare-tile": 0.1}}

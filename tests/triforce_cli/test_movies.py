@@ -129,6 +129,13 @@ def test_minari_loads_the_data_set(triforce, trace, tmp_path, monkeypatch):
     assert dataset[1].rewards.tolist() == load_scheme("pbrs").score(Tracker().advance(rows)).total.tolist()
     assert np.flatnonzero(dataset[1].terminations).tolist() == [len(rows.step) - 2]
 
+    with dataset.recover_environment() as env:
+        assert (env.observation_space, env.action_space) == (dataset.observation_space, dataset.action_space)
+        env.reset(seed=trace.info.seed)
+        first, _ = env.reset()
+        observations, rewards, *_ = zip(*map(env.step, dataset[1].actions), strict=True)
+    assert (np.array([first, *observations]) == rows.ram).all() and list(rewards) == dataset[1].rewards.tolist()
+
 
 @pytest.mark.parametrize(
     ("name", "options", "cause"),

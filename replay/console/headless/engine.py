@@ -97,6 +97,12 @@ class HeadlessEngine:
     def restore(self, console: int, snapshot: NDArray[np.uint8]) -> None:
         self.memory[console] = snapshot
 
+    def draw(self, console: int, out: NDArray[np.uint8]) -> None:
+        """Fill in the picture of the last frame, of PICTURE_SHAPE."""
+        from replay.console.headless.picture import draw_picture  # it compiles the picture chip's routines
+
+        draw_picture(self._consoles, console, out)
+
     def close(self) -> None:
         """There is nothing to release."""
 

@@ -100,18 +100,24 @@ def look_for_crowds(console: Console, first: int, lines: int) -> None:
                 return
 
 
-@routine
-def first_sprite_row(console: Console, line: int) -> int:
-    """The solid pixels that sprite 0 puts on the line after this one."""
-    y, tile, attributes = console.sprites[0], console.sprites[1], console.sprites[2]
+@inlined
+def sprite_pattern(console: Console, sprite: int, line: int) -> int:
+    """The address of the row that the sprite at this offset puts on the line after this one."""
+    y, tile, attributes = console.sprites[sprite], console.sprites[sprite + 1], console.sprites[sprite + 2]
     row, height = line - y, sprite_height(console)
-    if not 0 <= row < height:
-        return 0
     if attributes & 0x80:
         row = height - 1 - row
     start = (tile & 1) << 12 | (tile & 0xFE) << 4 if height == 16 else (console.control & 8) << 9 | tile << 4
-    pixels = solid_pixels(console, start + row + (row & 8))
-    if attributes & 0x40:
+    return start + row + (row & 8)
+
+
+@routine
+def first_sprite_row(console: Console, line: int) -> int:
+    """The solid pixels that sprite 0 puts on the line after this one."""
+    if not 0 <= line - console.sprites[0] < sprite_height(console):
+        return 0
+    pixels = solid_pixels(console, sprite_pattern(console, 0, line))
+    if console.sprites[2] & 0x40:
         mirrored = 0
         for bit in range(8):
             mirrored |= (pixels >> bit & 1) << 7 - bit
@@ -309,4 +315,6 @@ def write_register(console: Console, register: int, value: int) -> None:
             console.patterns[pattern_index(console, address)] = value
         elif address < PALETTE:
             console.names[name_index(console, address)] = value
+        else:  # the sprites' first colours are the background's
+            console.palette[address & (0x1F if address & 3 else 0x0F)] = value & 0x3F
         step_address(console)

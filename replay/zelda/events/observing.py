@@ -90,6 +90,11 @@ def _observe_drops(before: Ram, after: Ram, step: Step) -> int:
 
 
 @compiled
+def hearts_left(ram: Ram) -> float:
+    return 0.0 if ram[at.MODE] == Mode.DYING else (health(ram) + 1) / HEART
+
+
+@compiled
 def _observe_health(before: Ram, after: Ram, offered: int, step: Step) -> None:
     had, has = health(before), health(after)
     from_containers = HEART * max(step.change[_CONTAINER], 0)
@@ -107,7 +112,7 @@ def _observe_health(before: Ram, after: Ram, offered: int, step: Step) -> None:
     step.damage = lost / HEART
     step.healing = 0 if step.change[_TRIFORCE] > 0 else max(unhurt - had - from_containers, 0) / HEART
     step.health_before = (had + 1) / HEART
-    step.health = 0 if after[at.MODE] == Mode.DYING else (has + 1) / HEART
+    step.health = hearts_left(after)
     step.max_health_before, step.max_health = containers(before), containers(after)
 
 
