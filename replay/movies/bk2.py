@@ -1,11 +1,8 @@
-"""Reads and writes stable-retro's .bk2 movies: a zip of a header, a line of buttons per frame, and a save state."""
+"""Reads .bk2 movies, and writes stable-retro's: a zip of a header, a line of buttons per frame, and a save state."""
 
-import io
-import lzma
 import re
 import struct
 import zipfile
-import zlib
 from collections.abc import Iterable
 from functools import lru_cache
 from pathlib import Path
@@ -14,27 +11,30 @@ import numpy as np
 
 from data.errors import InputError
 from replay.console.engine import Button
-from replay.movies.movie import MAX_MOVIE_BYTES, Frame, Movie, as_array, numbered_lines, split_key, too_long
+from replay.movies.bizhawk import parse_bizhawk
+from replay.movies.movie import Frame, Movie, as_array, numbered_lines, split_key, unzip
 from replay.movies.states import State, fields, one_frame_before
 from replay.zelda.games import Game
 
 _HEADER, _LOG, _STATE = "Header.txt", "Input Log.txt", "Core.bin"
+_STARTS = ("Core.bin", "CoreText", "MovieSaveRam")  # what the names of a start other than power-on begin with
 _LETTERS = dict(zip("ABsSUDLR", Button, strict=True))
 _FRAME = re.compile(r"\|[^|]*\|([.ABsSUDLR]{8})\|(?:([.ABsSUDLR]{8})\|)?")
 _INTEGRATIONS = {"zelda": "LegendOfZeldaPRG0-Nes", "practice": "TriforcePractice-Nes"}
-_ZIP_FAULTS = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, RuntimeError, EOFError, OSError, ValueError)
 _TILE_SIZE = 16
 
 
 def parse_bk2(data: bytes, path: Path) -> Movie:
-    members = _unzip(data, path)
+    members = unzip(data, path, lambda name: name in (_HEADER, _LOG) or name.startswith(_STARTS))
     if _HEADER not in members or _LOG not in members:
-        raise InputError(f"{path} is a zip, but not a .bk2: it lacks {_HEADER} or {_LOG}. If it holds one, unzip it.")
+        raise InputError(f"{path} is a zip, but neither a .bk2 nor one that holds a .bk2, an .fm2 or an .fm3.")
     header = dict(split_key(line) for _, line in numbered_lines(members[_HEADER], path))
-    if "BizHawk" in header.get("MovieVersion", ""):
-        raise InputError(f"{path} is BizHawk's kind of .bk2, whose timing differs. Use stable-retro or FCEUX.")
     if (platform := header.get("Platform", "")).upper() != "NES":
         raise InputError(f"{path} is for the platform {platform[:40]!r}. Give a movie of the NES game.")
+    if "BizHawk" in header.get("MovieVersion", ""):
+        if any(name.startswith(_STARTS) for name in members):
+            raise InputError(f"{path} starts from BizHawk's save state or a saved game. Record it from power-on.")
+        return parse_bizhawk(header, members[_LOG], path)
     if _STATE not in members:
         raise InputError(f"{path} holds no save state to start from. Record it in stable-retro with a `state`.")
 
@@ -47,14 +47,15 @@ def parse_bk2(data: bytes, path: Path) -> Movie:
     frames[:1] = [(0, 0, 0)]  # the first line stands for the frame of `reset`, which ignores it
     state, name = np.frombuffer(members[_STATE], np.uint8), header.get("GameName", "")
 
-    def is_for(game: Game) -> bool:
-        if (sha1 := header.get("SHA1", "?")) != "?":  # stable-retro itself never fills it in
-            return sha1.lower() == game.sha1
+    def is_for(game: Game) -> bool | None:
+        if (sha1 := header.get("SHA1", "?").lower()) == game.sha1:  # stable-retro itself never fills it in
+            return True
         if tiles := _tiles(state):  # an integration can have any name, but its pictures come from the ROM
-            return 2 * sum(tile in game.rom for tile in tiles) > len(tiles)
-        return game.name in name.lower()
+            has_its_pictures = 2 * sum(tile in game.rom for tile in tiles) > len(tiles)
+            return None if has_its_pictures and sha1 != "?" else has_its_pictures  # it may be another revision
+        return sha1 == "?" and game.name in name.lower()
 
-    return Movie(path, as_array(frames), state, name, is_for)
+    return Movie(path, as_array(frames), state, name, is_for, needs_its_rom=True)
 
 
 def write_bk2(path: Path, game: Game, state: State, buttons: Iterable[int]) -> None:
@@ -67,17 +68,6 @@ def write_bk2(path: Path, game: Game, state: State, buttons: Iterable[int]) -> N
         archive.writestr(_HEADER, header)
         archive.writestr(_LOG, f"[Input]\n{names}\n{lines}[/Input]")
         archive.writestr(_STATE, one_frame_before(state).tobytes())
-
-
-def _unzip(data: bytes, path: Path) -> dict[str, bytes]:
-    try:
-        with zipfile.ZipFile(io.BytesIO(data)) as archive:
-            wanted = {each.filename: each for each in archive.infolist() if each.filename in (_HEADER, _LOG, _STATE)}
-            if sum(each.file_size for each in wanted.values()) <= MAX_MOVIE_BYTES:
-                return {name: archive.open(each).read(each.file_size) for name, each in wanted.items()}
-    except _ZIP_FAULTS as error:
-        raise InputError(f"{path} is cut off or damaged ({error}). Copy it again.") from None
-    raise too_long(path)
 
 
 @lru_cache(1024)

@@ -1,7 +1,8 @@
-"""Reads FCEUX's .fm2 movies: lines of `key value`, then a line or a binary record for each frame."""
+"""Reads FCEUX's .fm2 and .fm3 movies: lines of `key value`, then a line or a binary record for each frame."""
 
 import base64
 import hashlib
+import logging
 import re
 from functools import lru_cache
 from pathlib import Path
@@ -10,10 +11,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from data.errors import InputError
-from replay.movies.movie import Command, Frame, Movie, as_array, numbered_lines, split_key
+from replay.movies.movie import Command, Frame, Movie, as_array, held_bits, numbered_lines, split_key
 from replay.zelda.games import Game
 
-_FRAME = re.compile(r"\|([0-9]{1,3})\|([^|]{8})\|([^|]{8})?\|[^|]*\|(?:[^|]*\|[^|]*\|)?")
+_FRAME = re.compile(r"\|([0-9]{0,3})\|([^|]{8})\|(?:([^|]{8})?\|(?:[^|]*\|){0,3})?")
 _LOG_START = re.compile(rb"[\r\n]\|")
 _REMARKS = ("comment", "subtitle")  # FCEUX allows them among the frames
 _UNPLAYABLE = {
@@ -30,7 +31,9 @@ def parse_fm2(data: bytes, path: Path) -> Movie:
     head, log = (data[: start.start()], data[start.end() :]) if start else (data, b"")
     header = dict(split_key(line) for _, line in numbered_lines(head, path))
     if header.get("version") != "3":
-        raise InputError(f"{path} is neither a .bk2 (a zip) nor an .fm2 (UTF-8 text with the line `version 3`).")
+        raise InputError(
+            f"{path} is neither a .bk2 (a zip) nor an .fm2 or .fm3 (UTF-8 text with the line `version 3`)."
+        )
     for key, fault in _UNPLAYABLE.items():
         if header.get(key, "0") != "0":
             raise InputError(f"{path} {fault}. Record it from power-on, with the NTSC cartridge.")
@@ -38,8 +41,6 @@ def parse_fm2(data: bytes, path: Path) -> Movie:
     ports = [header.get("port0", _GAMEPAD), header.get("port1", _NOTHING)]
     if not four_pads and ports not in ([_GAMEPAD, _GAMEPAD], [_GAMEPAD, _NOTHING]):
         raise InputError(f"{path} was not played with gamepads. `port0` must be 1, and `port1` 0 or 1.")
-    if not (checksum := header.get("romChecksum")):
-        raise InputError(f"{path} has no `romChecksum` line to say which ROM it is for. Save it again from FCEUX.")
     if not re.fullmatch("[0-9]{1,10}|-1", length := header.get("length", "-1")):
         raise InputError(f"{path}: `length` must be a number of frames, not {length[:40]!r}.")
 
@@ -48,10 +49,13 @@ def parse_fm2(data: bytes, path: Path) -> Movie:
         frames = _binary_frames(log, 4 if four_pads else ports.count(_GAMEPAD))[:wanted]
     else:
         frames = _text_frames(data, path, wanted)
-    if len(frames) < (wanted or 0):
-        raise InputError(f"{path} is cut off: it has {len(frames):,} of its {wanted:,} frames. Copy it again.")
+    if wanted is not None and len(frames) != wanted:
+        logging.getLogger("triforce").info(f"{path} gives its length as {wanted:,} frames, and has {len(frames):,}.")
+    checksum = header.get("romChecksum", "")
 
-    def is_for(game: Game) -> bool:
+    def is_for(game: Game) -> bool | None:
+        if not checksum.removeprefix("base64:").removeprefix("0x").strip("0A="):  # zero, in either notation
+            return None
         digest = hashlib.md5(game.body, usedforsecurity=False).digest()
         return checksum == f"base64:{base64.b64encode(digest).decode()}" or checksum.lower() == f"0x{digest.hex()}"
 
@@ -67,11 +71,11 @@ def _binary_frames(log: bytes, pads: int) -> NDArray[np.uint8]:
 def _text_frames(data: bytes, path: Path, wanted: int | None) -> NDArray[np.uint8]:
     frames: list[Frame] = []
     for number, line in numbered_lines(data, path):
-        if len(frames) == wanted:  # the TAS editor keeps its own data after the frames
-            break
         if line.startswith(_REMARKS) or not (frames or line.startswith("|")):
             continue
         if (frame := _parse_frame(line)) is None:
+            if wanted is not None and len(frames) >= wanted:  # the TAS editor keeps its own data after the frames
+                break
             raise InputError(f"{path}, line {number}: {line[:40]!r} is not a frame like |0|RLDUTSBA|||. Put it right.")
         frames.append(frame)
     return as_array(frames)
@@ -81,7 +85,5 @@ def _text_frames(data: bytes, path: Path, wanted: int | None) -> NDArray[np.uint
 def _parse_frame(line: str) -> Frame | None:
     if not (match := _FRAME.fullmatch(line)):
         return None
-    first, second = (
-        sum(128 >> column for column, mark in enumerate(pad or "") if mark not in ". ") for pad in match.group(2, 3)
-    )
-    return int(match[1]) & (Command.RESET | Command.POWER).value, first, second
+    first, second = (held_bits(pad or "", (128 >> column for column in range(8))) for pad in match.group(2, 3))
+    return int(match[1] or 0) & (Command.RESET | Command.POWER).value, first, second

@@ -1,5 +1,6 @@
 """Plays a movie on stable-retro, and turns it into a trace's rows."""
 
+import logging
 from collections.abc import Callable, Generator
 from contextlib import closing, suppress
 from pathlib import Path
@@ -12,7 +13,7 @@ from replay.env.environment import Environment
 from replay.movies.bk2 import parse_bk2
 from replay.movies.cutting import Cutter
 from replay.movies.fm2 import parse_fm2
-from replay.movies.movie import MAX_MOVIE_BYTES, Command, Movie, too_long
+from replay.movies.movie import MAX_MOVIE_BYTES, Command, Movie, too_long, unzip
 from replay.movies.states import State, after_reset, fields, same_layout
 from replay.zelda.games import Game, load_game, practice_game
 from replay.zelda.ram import addresses as at
@@ -25,27 +26,38 @@ _FREE_PLAY = Scenario(goal=Goal(item="triforce"), max_steps=_NEVER, stuck_steps=
 # The title, the file menu, the continue menu, saving, naming, erasing and the ending.
 _MODES_OUTSIDE_PLAY = (0, 1, 8, 0x0D, 0x0E, 0x0F, 0x13)
 _STEPS_PER_PIECE = 256
+_ZIP = b"PK"
 
 
 def read_movie(path: Path) -> Movie:
-    """A .bk2 or an .fm2, told apart by what it holds."""
+    """A .bk2, an .fm2 or an .fm3, told apart by what it holds. It may be alone in a zip."""
     if not path.is_file():
-        raise InputError(f"There is no movie file at {path}. Name a .bk2 or an .fm2.")
+        raise InputError(f"There is no movie file at {path}. Name a .bk2, an .fm2 or an .fm3.")
     if path.stat().st_size > MAX_MOVIE_BYTES:
         raise too_long(path)
     data = path.read_bytes()
-    return parse_bk2(data, path) if data.startswith(b"PK") else parse_fm2(data, path)
+    if data.startswith(_ZIP) and (inside := unzip(data, path, _is_a_movie)):
+        if len(inside) > 1:
+            raise InputError(f"{path} holds {len(inside)} movies. Unzip it, and name one.")
+        (data,) = inside.values()
+    return parse_bk2(data, path) if data.startswith(_ZIP) else parse_fm2(data, path)
+
+
+def _is_a_movie(name: str) -> bool:
+    """macOS puts a hidden file beside each one that it zips."""
+    return name.lower().endswith((".bk2", ".fm2", ".fm3")) and not name.rpartition("/")[2].startswith("._")
 
 
 def game_for(movie: Movie, rom: Path | None = None) -> Game:
-    """The practice cartridge if the movie is of that, or else the user's ROM."""
+    """The practice cartridge if the movie is of that, or else the user's ROM. It says so if they may not match."""
     game = practice_game() if movie.is_for(practice_game()) else load_game(rom)
-    if not movie.is_for(game):
-        loaded = "the practice cartridge" if game.name == "practice" else f"your dump of Zelda (SHA-1 {game.sha1})"
-        raise InputError(
-            f"{movie.path} is for another ROM, which it calls {movie.rom_name[:100]!r}, and not for {loaded}. "
-            "Pass --rom with the revision of Zelda that it was recorded on."
-        )
+    loaded = "the practice cartridge" if game.name == "practice" else f"your dump of Zelda (SHA-1 {game.sha1})"
+    other = f"is for another ROM, which it calls {movie.rom_name[:100]!r}"
+    if (matches := movie.is_for(game)) is False and (game.name == "practice" or movie.needs_its_rom):
+        raise InputError(f"{movie.path} {other}, and not for {loaded}. Pass --rom with the one that it was made on.")
+    if not matches:
+        doubt = "does not show which ROM it is for" if matches is None else other
+        logging.getLogger("triforce").info(f"{movie.path} {doubt}. On {loaded}, it may drift.")
     return game
 
 

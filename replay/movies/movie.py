@@ -1,7 +1,10 @@
 """A movie in memory, whichever file it came from."""
 
 import io
-from collections.abc import Callable, Iterator
+import lzma
+import zipfile
+import zlib
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from enum import IntFlag
 from pathlib import Path
@@ -15,6 +18,7 @@ from replay.zelda.games import Game
 
 MAX_MOVIE_FRAMES = 1_000_000  # 4.6 hours
 MAX_MOVIE_BYTES = 64 << 20  # unzipped
+_ZIP_FAULTS = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, RuntimeError, EOFError, OSError, ValueError)
 _MAX_LINES = MAX_MOVIE_FRAMES + 10_000
 
 Frame = tuple[int, int, int]  # the Commands, the first pad's Buttons and the second's
@@ -33,7 +37,8 @@ class Movie:
     frames: NDArray[np.uint8]  # (n, 3): a Frame each
     state: State | None  # where it starts, if not at power-on
     rom_name: str  # as the movie gives it
-    is_for: Callable[[Game], bool]
+    is_for: Callable[[Game], bool | None]  # None if it does not say
+    needs_its_rom: bool = False  # its state holds the game's own code and pictures
 
     def __post_init__(self) -> None:
         if len(self.frames) > MAX_MOVIE_FRAMES:
@@ -60,6 +65,22 @@ def split_key(line: str) -> tuple[str, str]:
     """A line of either format's header."""
     key, *value = line.split(maxsplit=1)
     return key, "".join(value)
+
+
+def held_bits(marks: str, bits: Iterable[int]) -> int:
+    """Any mark but a dot or a space is a press."""
+    return sum(bit for mark, bit in zip(marks, bits, strict=False) if mark not in ". ")
+
+
+def unzip(data: bytes, path: Path, is_wanted: Callable[[str], bool]) -> dict[str, bytes]:
+    try:
+        with zipfile.ZipFile(io.BytesIO(data)) as archive:
+            wanted = {each.filename: each for each in archive.infolist() if is_wanted(each.filename)}
+            if sum(each.file_size for each in wanted.values()) <= MAX_MOVIE_BYTES:
+                return {name: archive.open(each).read(each.file_size) for name, each in wanted.items()}
+    except _ZIP_FAULTS as error:
+        raise InputError(f"{path} is cut off or damaged ({error}). Copy it again.") from None
+    raise too_long(path)
 
 
 def as_array(frames: list[Frame]) -> NDArray[np.uint8]:

@@ -1,5 +1,6 @@
 import base64
 import hashlib
+import json
 import zipfile
 
 import pytest
@@ -26,6 +27,12 @@ FRAMES = [
     [1, Button.UP | Button.SELECT, Button.A],
     [2, Button.LEFT | Button.DOWN | Button.START | Button.B, 0],
 ]
+BIZHAWK = {
+    "Header.txt": f"MovieVersion BizHawk v2.0.0\nPlatform NES\nSHA1 {practice_game().sha1.upper()}\nCore NesHawk\n",
+    "Input Log.txt": "[Input]\nLogKey:#Power|Reset|"
+    + "".join(f"#P{n} Up|P{n} Down|P{n} Left|P{n} Right|P{n} Start|P{n} Select|P{n} B|P{n} A|" for n in (1, 2))
+    + "\n|..|...R...A|........|\n|.r|U....s..|.......A|\n|P.|.DL.S.B.|........|\n[/Input]\n",
+}
 
 
 @pytest.fixture(scope="module")
@@ -82,10 +89,32 @@ def members(bk2):
         HEADER.replace(f"base64:{base64.b64encode(DIGEST).decode()}", f"0x{DIGEST.hex().upper()}") + LOG,
         HEADER + "length 3\n" + LOG + "the TAS editor's data",
         (HEADER + "binary 1\nlength 3\n|").encode() + b"".join(map(bytes, FRAMES)) + b"the TAS editor's data",
+        HEADER + "length 2\n" + LOG,
+        HEADER + "length 5\n" + LOG,
+        HEADER + LOG.replace("|0|", "||").replace("||\n", "|\n"),
+        HEADER.replace(base64.b64encode(DIGEST).decode(), "").replace("base64:", "0") + LOG,
+        {"runs/Run.FM3": HEADER + LOG, "__MACOSX/runs/._Run.FM3": "x", "readme.txt": ""},
+        BIZHAWK,
     ],
-    ids=["plain", "windows", "old-mac", "spacing", "any-mark", "four-pads", "hex", "length", "binary"],
+    ids=[
+        "plain",
+        "windows",
+        "old-mac",
+        "spacing",
+        "any-mark",
+        "four-pads",
+        "hex",
+        "length",
+        "binary",
+        "short",
+        "long",
+        "other-recorder",
+        "no-checksum",
+        "zipped",
+        "bizhawk",
+    ],
 )
-def test_an_fm2_reads_the_same_however_it_was_saved(read, content):
+def test_a_movie_reads_the_same_however_it_was_saved(read, content):
     movie = read(content)
     assert movie.frames.tolist() == FRAMES
     assert game_for(movie).name == "practice"
@@ -97,16 +126,17 @@ def test_an_fm2_reads_the_same_however_it_was_saved(read, content):
         ("", "neither a .bk2"),
         ((HEADER + LOG).encode("utf-16"), "UTF-8"),
         (HEADER + LOG[:-9], "line 12"),
-        (HEADER + "length 5\n" + LOG, "3 of its 5 frames"),
         (HEADER + "length many\n" + LOG, "`length`"),
         (HEADER + "savestate base64:AAAA\n" + LOG, "save states"),
         (HEADER.replace("palFlag 0", "palFlag 1") + LOG, "PAL"),
         (HEADER.replace("port1 1", "port1 2") + LOG, "gamepads"),
-        (HEADER.replace("romChecksum", "comment") + LOG, "no `romChecksum`"),
         (HEADER.replace("base64:", "base64:A") + LOG, 'another ROM, which it calls "Zoë\'s"'),
         (HEADER + "|0|........|........||\n" * 40, "never reaches play: in its 40 frames"),
         (HEADER, "never reaches play"),
-        ({"run.fm2": HEADER + LOG}, "unzip it"),
+        ({"a.fm2": HEADER + LOG, "b.fm2": HEADER + LOG}, "2 movies"),
+        ({"notes.txt": ""}, "neither a .bk2 nor"),
+        (BIZHAWK | {"Core.bin.zst": "x"}, "from power-on"),
+        (BIZHAWK | {"Input Log.txt": "LogKey:#Power|#P1 Fire|\n"}, "gamepad"),
     ],
     ids=lambda value: value if isinstance(value, str) and len(value) < 45 else "",
 )
@@ -114,6 +144,23 @@ def test_an_fm2_that_cannot_be_imported_says_why(read, content, cause):
     with pytest.raises(InputError, match=cause):
         movie = read(content)
         list(movie_rows(movie, game_for(movie)))
+
+
+def test_a_movie_of_another_revision_plays_with_a_warning(read, zelda_rom, caplog):
+    with caplog.at_level("INFO", "triforce"):
+        assert game_for(read(HEADER.replace("base64:", "base64:B") + LOG), zelda_rom).name == "zelda"
+    assert "may drift" in caplog.text
+
+
+def test_a_movie_that_walks_into_a_wall_is_said_to_have_drifted(triforce, tmp_path):
+    def drift(*parts):
+        frames = [("........", 21), ("....T...", 1), ("........", 30), *parts]
+        (tmp_path / "a.fm2").write_text(HEADER + "".join(f"|0|{pad}|........||\n" * count for pad, count in frames))
+        return json.loads(triforce("import", "a.fm2", "--json").stdout)["drift"]
+
+    assert drift(*[(".L......", 30), ("R.......", 30)] * 15) is None
+    found = drift(("........", 70), ("..D.....", 900))
+    assert found["episode"] == 0 and 10 < found["step"] < 40
 
 
 def test_a_bk2_from_stable_retro_gives_its_buttons_and_is_known_by_its_pictures(bk2):
@@ -136,9 +183,7 @@ def test_a_bk2_with_other_pictures_is_for_another_rom(read, members):
 @pytest.mark.parametrize(
     ("member", "old", "new", "cause"),
     [
-        ("Header.txt", b"Retro", b"BizHawk v2.0.0", "BizHawk"),
         ("Header.txt", b"NES", b"GEN", "platform 'GEN'"),
-        ("Header.txt", b"SHA1 ?", b"SHA1 abc", "another ROM"),
         ("Input Log.txt", b"|........|", b"|....|", "line 3 of Input Log.txt"),
         ("Core.bin", b"JAMM", b"JAM2", "save state that is damaged"),
         ("Core.bin", b"BFRS", b"BFRS.", "save state that is damaged"),
@@ -186,4 +231,4 @@ def test_a_damaged_movie_is_read_or_refused_but_never_crashes(read, bk2, members
         assert "a [movie] é" in str(error)
     else:
         assert movie.frames.shape[1] == 3
-        assert movie.is_for(practice) in (True, False)
+        assert movie.is_for(practice) in (True, False, None)

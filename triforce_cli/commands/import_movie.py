@@ -1,5 +1,6 @@
 """`triforce import`: turn a movie into a trace."""
 
+import shlex
 from pathlib import Path
 from typing import Annotated
 
@@ -10,7 +11,7 @@ from triforce_cli.terminal import notice, notices, print_json, results
 
 
 def import_movie(
-    movie: Annotated[Path, typer.Argument(help="A stable-retro .bk2 or an FCEUX .fm2.")],
+    movie: Annotated[Path, typer.Argument(help="A .bk2, an .fm2 or an .fm3, in a zip or not.")],
     rom: RomOption = None,
     out: Annotated[Path | None, typer.Option(show_default="traces/MOVIE.parquet")] = None,
     as_json: JsonOption = False,
@@ -19,6 +20,7 @@ def import_movie(
     from rich.progress import Progress
 
     from data.writer import TraceWriter
+    from replay.movies.drift import BLOCKED, MOVES, DriftWatch
     from replay.movies.importing import game_for, movie_info, movie_rows, read_movie
     from triforce_cli.keeping import keep, outcomes
     from triforce_cli.tables import counted
@@ -29,10 +31,18 @@ def import_movie(
     with Progress(console=notices, disable=not notices.is_terminal) as progress:
         task = progress.add_task("Playing the movie", total=len(loaded.frames))
         writer = TraceWriter(path, movie_info(loaded, game), numbered=out is None)
-        counts = keep(movie_rows(loaded, game, lambda frames: progress.update(task, completed=frames)), writer)
+        pieces = movie_rows(loaded, game, lambda frames: progress.update(task, completed=frames))
+        counts = keep((watch := DriftWatch()).passing(pieces), writer)
 
+    if drift := watch.drift:
+        where = [str(writer.path), f"--episode={drift.episode}", f"--step={drift.step}"]
+        notice(
+            f"The movie seems to have drifted by step {drift.step:,} of episode {drift.episode}, in {drift.place}: "
+            f"from there, {BLOCKED} of up to {MOVES} moves went nowhere. What follows is not what its author played.\n"
+            f"To see it: triforce inspect {shlex.join(where)}"
+        )
     if as_json:
-        print_json({"path": str(writer.path), "game": game.name, **counts})
+        print_json({"path": str(writer.path), "game": game.name, **counts, "drift": drift and drift._asdict()})
         return
     results.print(
         f"Imported {counted(counts['episodes'], 'episode')} ({game.name}) into {writer.path}\n"
