@@ -62,7 +62,7 @@ def compare(game: Game, scenario: Scenario, policy: Policy, frames: int) -> Coun
 
 def measure(frames: int = 50_000) -> list[tuple[str, str]]:
     game = load_game()
-    files = [*built_in_scenarios(game).values()]
+    files = [*built_in_scenarios(game.name).values()]
     if game.name == "zelda":
         files += sorted(Path(__file__).with_name("scenarios").glob("*.toml"))
     runs = list(product(files, POLICIES))

@@ -9,6 +9,7 @@ from rewards.analysis import findings
 from rewards.analysis.findings.interference import Payout, interference
 from rewards.analysis.pictures import RoomRewards, Timeline, timeline
 from rewards.analysis.survey import Survey, survey
+from training.runs.diagnosis import Diagnosis, diagnose
 from training.runs.folder import Run
 
 if TYPE_CHECKING:
@@ -25,6 +26,7 @@ class Report(NamedTuple):
     games: list[GameReport]
     interference: dict[str, dict[str, Payout]]
     comparisons: "list[Comparison]"
+    diagnoses: list[tuple[Run, list[Diagnosis] | None]]
 
 
 def make_report(
@@ -35,10 +37,11 @@ def make_report(
     kinds: list[Any] = [findings.Measurements, RoomRewards] if with_pictures else [findings.Measurements]
     games = [_game_report(each, runs, len(schemes), original) for each in survey(traces, scored, kinds, **options)]
     if not runs:
-        return Report(games, interference(schemes), [])
+        return Report(games, interference(schemes), [], [])
     from training.runs.comparison import compare_runs  # scipy is slow to import
 
-    return Report(games, interference(schemes), compare_runs(runs))
+    diagnoses = [(run, diagnose(run.metrics(), run.settings.measure_of_progress)) for run in runs]
+    return Report(games, interference(schemes), compare_runs(runs), diagnoses)
 
 
 def _game_report(surveyed: Survey, runs: Sequence[Run], shown: int, original: int) -> GameReport:

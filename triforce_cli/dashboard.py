@@ -14,9 +14,11 @@ from rich.table import Table
 from rich.text import Text
 
 from replay.zelda.tasks.scenario import Scenario
+from training.runs.diagnosis import diagnose
 from training.runs.folder import Run
 from training.runs.job import Job, Standing
 from training.runs.metrics import RETURN, Metrics, latest_rate, settled_rate
+from triforce_cli.report.diagnoses import next_command
 from triforce_cli.report.runs import short_count
 from triforce_cli.tables import percent, rate
 from triforce_cli.terminal import notice, notices
@@ -64,14 +66,24 @@ class RunBoard(_Board):
     def __init__(self, run: Run, scenario: Scenario) -> None:
         self._run, self._route, self._metrics = run, scenario.route, run.metrics()
         self._has_route = run.settings.guidance != "none"
+        self._diagnosed_at, self._warned = time.monotonic(), set[str]()
         super().__init__()
 
     def show(self, metrics: Metrics) -> None:
-        self._metrics = metrics
         standing = Standing.of(self._run, metrics)
+        is_last, self._metrics = standing.done == 1 and metrics is not self._metrics, metrics
         if self._line_is_due(self._run, standing):
             furthest = f", furthest room {self._furthest(metrics)}" if self._has_route else ""
             notice(f"{_line(standing)}{furthest}")
+        if is_last or time.monotonic() - self._diagnosed_at >= LINE_SECONDS:
+            self._warn(metrics)
+
+    def _warn(self, metrics: Metrics) -> None:
+        self._diagnosed_at = time.monotonic()
+        for found in diagnose(metrics, self._run.settings.measure_of_progress) or ():
+            if found.kind not in self._warned:
+                self._warned.add(found.kind)
+                notices.print(f"{found.message} Try: {next_command(self._run, found)}", style="yellow", soft_wrap=True)
 
     def _furthest(self, metrics: Metrics) -> str:
         leg = min(int(metrics["furthest_leg"].max()), len(self._route) - 1)

@@ -38,21 +38,24 @@ def chosen_schemes(names: "Iterable[str | Scheme]", sets: list[str] | None, term
     return schemes
 
 
-def scheme_of_run(sources: list[Path], terms: list[Path]) -> "list[Scheme]":
-    """The scheme that runs were trained on, where they are all that was named and share one."""
+def schemes_of_runs(sources: list[Path], terms: list[Path], most: int = 1) -> "list[Scheme]":
+    """The schemes that runs were trained on, where they are all that was named and have no more than `most`."""
     if not sources or not all(any(source.rglob("settings.json")) for source in sources):
         return []
     from data.reader import traces_inside
     from rewards import TermFile
     from training.runs.folder import find_runs
+    from training.runs.identity import fingerprint
 
     runs, traces = find_runs(sources), [trace for source in sources for trace in traces_inside(source)]
     folders = {run.folder.resolve() for run in runs}
     if not runs or any(folders.isdisjoint(trace.resolve().parents) for trace in traces):
         return []
-    first = runs[0].settings
-    if all((run.settings.scheme, run.settings.term_hashes) == (first.scheme, first.term_hashes) for run in runs):
-        return [runs[0].scheme([*map(TermFile.read, terms)], or_else="name another --scheme")]
+    by_scheme = {fingerprint([run.settings.scheme, run.settings.term_hashes]): run for run in runs}
+    has_own_terms = any(run.settings.term_hashes for run in runs)  # one file cannot hold two versions of a term
+    if len(by_scheme) <= (1 if has_own_terms else most):
+        files = [*map(TermFile.read, terms)]
+        return [run.scheme(files, or_else="name another --scheme") for run in by_scheme.values()]
     if traces:
         notice("These runs had different schemes, so their play is scored under the default. Choose with --scheme.")
     return []
@@ -80,7 +83,7 @@ def scenario_of_run(trained: "Trained", game: "Game", named: str | None) -> "Sce
             load_scenario(named, game) if named else scenario_from(settings.scenario, game, f"the scenario in {folder}")
         )
     learnt = f"This policy learnt the {settings.game} game, and is about to meet the {game.name} game"
-    if not named and settings.scenario_name not in built_in_scenarios(game):
+    if not named and settings.scenario_name not in built_in_scenarios(game.name):
         raise InputError(f"{learnt}, which has no {settings.scenario_name}. Check --rom, or name a --scenario.")
     notice(f"{learnt}, where it will do worse. --rom and TRIFORCE_ROM choose the game.")
     return load_scenario(named or settings.scenario_name, game)

@@ -40,7 +40,7 @@ def always(action):
 
 @pytest.mark.parametrize("name", ["sword", "overworld", "dungeon1", "dungeon1-rooms", "first-triforce"])
 def test_the_guide_mostly_wins_each_built_in_scenario(game, name):
-    assert name in built_in_scenarios(game)
+    assert name in built_in_scenarios(game.name)
     rows = played(game, load_scenario(name, game), guide(), episodes=8)
     assert (rows.ending == Ending.WIN).sum() >= 5
     assert not rows.ram[:, at.UNPUBLISHED_START : at.UNPUBLISHED_END].any()

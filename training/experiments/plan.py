@@ -7,7 +7,6 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Final
 
-import msgspec
 from msgspec.structs import replace
 
 from data.assignments import parse_value, split_setting, split_sweep
@@ -23,11 +22,10 @@ from training.experiments.transfer import identify, require_fit
 from training.observation import USUAL_GROUPS
 from training.runs.folder import SETTINGS, Run, find_runs
 from training.runs.job import Job
-from training.runs.settings import Demonstration, PPOSettings, RunSettings
+from training.runs.settings import PPO_KEYS, Demonstration, PPOSettings, RunSettings
 
 MOST_RUNS: Final = 1000
 RUNS: Final = Path("runs")
-PPO_KEYS: Final = [field.encode_name for field in msgspec.structs.fields(PPOSettings)]
 
 Changes = dict[str, str]
 

@@ -26,6 +26,9 @@ EPISODE_SUMS: Final = {
 }
 RETURN: Final = "return/"  # and a category's name: one more such sum for each
 TERM: Final = "term/"  # the same for each term
+USES: Final = "uses/"  # the same for each of WEAPONS: the steps that used it
+WEAPONS: Final = ("sword", "bombs", "item")
+STALLED_FIGHTS: Final = "stalled/fights"  # the episodes that were cut off while enemies were the objective
 ENDING: Final = "ending/"  # and CAUSE/PLACE: a count of episodes, from the first update that has one
 COLUMNS: Final = {"steps": int, "seconds": float, "furthest_leg": int, **EPISODE_SUMS}
 
@@ -77,7 +80,9 @@ def settled_rate(metrics: Metrics, name: str, share: float = 0.0) -> NDArray[np.
 def rates(metrics: Metrics) -> Metrics:
     """Every figure as a curve to plot: episodes' sums as recent rates, and the rest as they are."""
     return {
-        name: settled_rate(metrics, name) if name in EPISODE_SUMS or name.startswith((RETURN, TERM)) else column
+        name: settled_rate(metrics, name)
+        if name in EPISODE_SUMS or name.startswith((RETURN, TERM, USES, STALLED_FIGHTS))
+        else column
         for name, column in metrics.items()
         if name not in ("steps", "seconds", "episodes", "enemy_steps") and not name.startswith(ENDING)
     }

@@ -45,6 +45,9 @@ class PPOSettings(msgspec.Struct, frozen=True, kw_only=True):
             raise ValueError(f"consoles x rollout may be at most {MOST_ROLLOUT_STEPS:,}")
 
 
+PPO_KEYS: Final = [field.encode_name for field in msgspec.structs.fields(PPOSettings)]
+
+
 class Weights(msgspec.Struct, frozen=True):
     """Those of another run, which this one started from."""
 
@@ -85,6 +88,10 @@ class RunSettings(msgspec.Struct, frozen=True, kw_only=True):
     @property
     def measure_of_progress(self) -> str:
         return "found" if self.guidance == "none" else "progress"
+
+    @property
+    def scheme_changes(self) -> dict[str, str]:
+        return {key: value for key, value in self.changes.items() if key.split(".")[0] not in PPO_KEYS}
 
     def value_heads(self, of_scheme: int) -> int:
         """Novelty has the last."""

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from triforce_cli.options import ForceOption, JsonOption, SchemesOption, SetOption, TermsOption, WorkersOption
-from triforce_cli.sources import chosen_schemes, find_traces_and_runs, scheme_of_run
+from triforce_cli.sources import chosen_schemes, find_traces_and_runs, schemes_of_runs
 from triforce_cli.terminal import notice, notices, print_json
 
 DEFAULT_SCHEMES = ["flat", "scaled", "pbrs", "hybrid"]
@@ -31,11 +31,13 @@ def report(
     workers: WorkersOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Measure the findings under each scheme, show how terms interfere, and compare any runs."""
+    """Compare and diagnose any runs, then measure the findings under each scheme and show how terms interfere."""
     from data.files import new_file
     from training.report import make_report
 
-    schemes = chosen_schemes(scheme or scheme_of_run(sources or [], terms or []) or DEFAULT_SCHEMES, sets, terms)
+    schemes = chosen_schemes(
+        scheme or schemes_of_runs(sources or [], terms or [], len(DEFAULT_SCHEMES)) or DEFAULT_SCHEMES, sets, terms
+    )
     traces, runs = find_traces_and_runs(sources or [])
     with ExitStack() as stack:
         page = stack.enter_context(new_file(html, overwrite=force)) if html else None
@@ -49,7 +51,9 @@ def report(
     if as_json:
         outcomes = {name: {key: each._asdict() for key, each in row.items()} for name, row in made.interference.items()}
         games = [game.figures for game in made.games]
-        print_json({"games": games, "interference": outcomes, "runs": [asdict(each) for each in made.comparisons]})
+        signs = {str(run.folder): found and [each._asdict() for each in found] for run, found in made.diagnoses}
+        compared = [asdict(each) for each in made.comparisons]
+        print_json({"games": games, "interference": outcomes, "runs": compared, "diagnoses": signs})
     elif not html:
         from triforce_cli.report.tables import print_report
 

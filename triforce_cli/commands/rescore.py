@@ -17,7 +17,7 @@ from triforce_cli.options import (
     TracesArgument,
     WorkersOption,
 )
-from triforce_cli.sources import chosen_schemes, scheme_of_run
+from triforce_cli.sources import chosen_schemes, schemes_of_runs
 from triforce_cli.terminal import notice, notices, print_json
 
 if TYPE_CHECKING:
@@ -49,7 +49,7 @@ def rescore(
     from rewards.schemes import variants
     from triforce_cli.rescore_tables import print_summary
 
-    names = scheme or scheme_of_run(traces or [], terms or []) or [DEFAULT_SCHEME]
+    names = scheme or schemes_of_runs(traces or [], terms or []) or [DEFAULT_SCHEME]
     schemes = chosen_schemes(names, sets, terms)
     sweeps = [(key, [*map(parse_value, values)]) for key, values in map(split_sweep, sweep or [])]
     swept = [each for base in schemes for key, values in sweeps for each in variants.sweep(base, key, values)]

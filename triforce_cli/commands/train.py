@@ -136,7 +136,8 @@ def train(
         # A run holds its scenario, but not where the file was.
         name = settings.scenario_name
         is_built_in = (
-            name in built_in_scenarios(game) and load_scenario(name, game) == Job(runs[0], game, term_files).load()[1]
+            name in built_in_scenarios(game.name)
+            and load_scenario(name, game) == Job(runs[0], game, term_files).load()[1]
         )
         named = scenario or (name if is_built_in else f"{name}.toml")
         task = ["--scenario", named] if named != DEFAULT_SCENARIO else []

@@ -8,13 +8,14 @@ from matplotlib.figure import Figure
 from rich.table import Table
 
 from training.report import Report
-from triforce_cli.report import plots, runs, tables
+from triforce_cli.report import diagnoses, plots, runs, tables
 
 
 def render_page(report: Report) -> str:
     environment = Environment(loader=PackageLoader(__package__, "."), autoescape=True, undefined=StrictUndefined)
     environment.filters |= {"png": _png, "rows": _rows}
-    return environment.get_template("page.html").render(report=report, plots=plots, runs=runs, tables=tables)
+    page = environment.get_template("page.html")
+    return page.render(report=report, diagnoses=diagnoses, plots=plots, runs=runs, tables=tables)
 
 
 def _rows(table: Table) -> list[list[list[str]]]:

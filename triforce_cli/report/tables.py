@@ -9,19 +9,31 @@ from rich.text import Text
 from rewards.analysis.findings import STUDIES
 from rewards.analysis.findings.interference import WORST_CASE, Payout, footnote
 from training.report import Report
+from triforce_cli.report import diagnoses
 from triforce_cli.report.runs import print_comparisons
 from triforce_cli.rescore_tables import play_heading
 from triforce_cli.tables import figure, new_table, percent
 from triforce_cli.terminal import results
 
 _VERDICT_STYLES = {"holds": "yellow", "repaired": "green", "does not hold": "cyan", "too little data": "dim"}
+STUDIES_NOTE = (
+    "Three studies of the original scheme, flat, made the claims below. Each is measured on these traces: ✗ marks a "
+    "fault that a scheme has, and ✓ one that it has repaired."
+)
 _SCHEMES_ACROSS = 4
 _INTERFERENCE_CAPTION = "Reward without shaping; in brackets, before stripping and the clamp."
 
 
 def print_report(report: Report) -> None:
+    print_comparisons(report.comparisons)
+    if report.diagnoses:
+        results.rule(Text(diagnoses.HEADING))
+        for heading, message, command in diagnoses.diagnosis_lines(report.diagnoses):
+            results.print(Text.assemble((heading, "bold"), ": ", message))
+            results.print(f"  Next: {command}\n" if command else "", style="dim", soft_wrap=True)
     for game in report.games:
         results.rule(Text(play_heading(game.figures)))
+        results.print(STUDIES_NOTE, style="dim")
         for study in STUDIES:
             results.print(f"\nFindings: {study}", style="bold underline")
             for finding in game.figures["findings"]:
@@ -31,7 +43,6 @@ def print_report(report: Report) -> None:
     schemes = list(next(iter(report.interference.values())))
     for first in range(0, len(schemes), _SCHEMES_ACROSS):
         results.print(_interference(report.interference, schemes[first : first + _SCHEMES_ACROSS]), "")
-    print_comparisons(report.comparisons)
 
 
 def distinct_results(finding: dict[str, Any]) -> Iterator[tuple[str, dict[str, Any]]]:
@@ -42,6 +53,11 @@ def distinct_results(finding: dict[str, Any]) -> Iterator[tuple[str, dict[str, A
     for schemes in alike.values():
         label = "all" if len(schemes) == len(finding["schemes"]) > 1 else ", ".join(schemes)
         yield label, finding["schemes"][schemes[0]]
+
+
+def verdict_text(finding: dict[str, Any], result: dict[str, Any]) -> str:
+    marks = {"holds": "✗ ", "repaired": "✓ "} if finding["is_fault"] else {}
+    return marks.get(result["verdict"], "") + result["verdict"]
 
 
 def outcome_text(outcome: Payout) -> str:
@@ -60,7 +76,7 @@ def _finding(finding: dict[str, Any]) -> Table:
         table.add_column(width=width, justify=side, overflow="fold")  # type: ignore[arg-type]
     for label, result in distinct_results(finding):
         steps = f"{result['steps'] / 1e6:.1f}M" if result["steps"] >= 1e6 else f"{result['steps']:,}"
-        verdict = Text(result["verdict"], _VERDICT_STYLES[result["verdict"]])
+        verdict = Text(verdict_text(finding, result), _VERDICT_STYLES[result["verdict"]])
         table.add_row(Text(label), Text(result["figure"]), Text(f"n={steps}", "dim"), verdict)
     return table
 

@@ -155,12 +155,12 @@ def way_between(here: Leg, there: Leg, game: Game) -> Objective:
     return Objective.NONE if here.cave or wraps else _EXIT_BY_ROOM_CHANGE.get(there.room - here.room, Objective.NONE)
 
 
-def built_in_scenarios(game: Game) -> dict[str, Path]:
-    return {path.stem: path for path in sorted((_BUILT_IN / game.name).glob("*.toml"))}
+def built_in_scenarios(game_name: str) -> dict[str, Path]:
+    return {path.stem: path for path in sorted((_BUILT_IN / game_name).glob("*.toml"))}
 
 
 def load_scenario(name_or_file: str | Path, game: Game) -> Scenario:
-    built_in = built_in_scenarios(game)
+    built_in = built_in_scenarios(game.name)
     path = built_in.get(str(name_or_file), Path(name_or_file))
     if not path.is_file():
         raise InputError(

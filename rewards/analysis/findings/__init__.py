@@ -69,7 +69,8 @@ def judge(rescoring: Rescoring, measured: Sequence[Measurements], shown: int, or
         by_scheme = {
             rescoring.schemes[index].scheme.name: describe(results[index], repairable) for index in range(shown)
         }
-        return {"name": finding.name, "study": finding.study, "claim": finding.claim, "schemes": by_scheme}
+        about = {"name": finding.name, "study": finding.study, "claim": finding.claim, "is_fault": finding.is_fault}
+        return about | {"schemes": by_scheme}
 
     return [row(finding) for finding in sorted(FINDINGS, key=lambda each: STUDIES.index(each.study))]
 
