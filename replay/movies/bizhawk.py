@@ -3,6 +3,7 @@
 import hashlib
 import re
 import zlib
+from collections.abc import Mapping
 from functools import lru_cache
 from pathlib import Path
 
@@ -14,7 +15,7 @@ from replay.zelda.games import Game
 _PAD = ("Up", "Down", "Left", "Right", "Start", "Select", "B", "A")
 _USUAL_COLUMNS = ("Reset", "Power", *(f"P{player} {name}" for player in (1, 2) for name in _PAD))
 # For each part of a Frame, the bit of each column that belongs to it.
-_PARTS: list[dict[str, int]] = [
+_PARTS: list[Mapping[str, int]] = [
     {"Reset": Command.RESET, "Power": Command.POWER},
     *({f"P{player} {name}": Button[name.upper()] for name in _PAD} for player in (1, 2)),
 ]

@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable
 from random import Random
 from threading import Lock
-from typing import Final, NamedTuple
+from typing import Final, NamedTuple, cast
 
 from data.rows import Ending
 from replay.env.environment import Environment
@@ -15,7 +15,7 @@ from replay.search.habits import Habit
 from replay.search.novelty import USUAL_HABITS, Novelty
 from replay.zelda.actions import Objective
 from replay.zelda.events.facts import Step
-from replay.zelda.ram.state import ITEMS, LEVEL_SHIFT
+from replay.zelda.ram.state import ITEMS, LEVEL_SHIFT, Ram
 from replay.zelda.tasks.discovery import count_dungeon_marks
 from replay.zelda.tasks.referee import Views
 from replay.zelda.world.rooms import STAIRS
@@ -109,7 +109,7 @@ def _cell(step: Step, state: State) -> Cell:
     place, level = int(step["place"]), int(step["place"]) >> LEVEL_SHIFT
     armed, headway = bool(step["inventory"][_SWORD]), int(step["leg"])
     if not step["has_route"]:
-        headway = int(count_dungeon_marks(state.history.ram) if level else step["inventory"][_TRIFORCE])
+        headway = int(count_dungeon_marks(cast(Ram, state.history.ram)) if level else step["inventory"][_TRIFORCE])
     spot = int(step["x"]) >> 5, int(step["y"]) >> 5, int(step["enemies"]) if level else 0
     priority = _PULL ** min(headway, _MOST_PULLS) * (_IN_DUNGEON if level else 1) * (1 if armed else _UNARMED)
     return Cell((place, armed, headway), spot, priority)

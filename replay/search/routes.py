@@ -74,9 +74,9 @@ def _visits(win: Rows, game: Game) -> Legs:
     firsts = [0, *(np.flatnonzero(np.diff(places)) + 1).tolist()]
     legs = []
     for first, after in pairwise([*firsts, len(places)]):
-        here, flags = int(places[first]), room_flags_address(places[first])
+        code, flags = int(places[first]), room_flags_address(places[first])
         took = win.ram[min(after, len(places) - 1), flags] & ~win.ram[first, flags] & ITEM_TAKEN
-        where = Leg(level=here >> LEVEL_SHIFT, room=here & (CAVE_BIT - 1), cave=bool(here & CAVE_BIT))
+        where = Leg(level=code >> LEVEL_SHIFT, room=code & (CAVE_BIT - 1), cave=bool(code & CAVE_BIT))
         legs.append(replace(where, objectives=("item",) if took else ()))
     for index, (here, there) in enumerate(pairwise(legs)):
         if not (here.level or here.cave) and (way := way_between(here, there, game)) != Objective.STAIRS:

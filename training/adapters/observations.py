@@ -73,7 +73,7 @@ def _grids(memory: NDArray[np.uint8], views: Views, hinted: bool, out: NDArray[n
             planes[_FLOOR, point] = is_floor(ram, point % GRID_COLUMNS, point // GRID_COLUMNS)
             planes[_STAIRS, point] = views.walk[env, point] & STAIRS != 0
             if hinted and views.distances[env, point] != NO_DISTANCE:
-                planes[_OBJECTIVE, point] = 1 - min(np.int64(views.distances[env, point]), _FAR - 1) / _FAR
+                planes[_OBJECTIVE, point] = max(1 - views.distances[env, point] / _FAR, 1 / _FAR)
         planes[_LINK, link_point(ram)] = 1
         for direction in range(4):
             ahead = neighbour(link_point(ram), direction)

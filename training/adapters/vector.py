@@ -248,7 +248,8 @@ class TriforceVectorEnv(VectorEnv):
             twin.set_state(self.get_state())
             for ours, theirs in zip(self._environment.shards, twin._environment.shards, strict=True):
                 firsts = [next(numbers) for numbers in ours.numbers]
-                ours.numbers, theirs.numbers = ([count(first, self.num_envs) for first in firsts] for _ in range(2))
+                for shard in ours, theirs:
+                    shard.numbers = [count(first, self.num_envs) for first in firsts]
         for name in ("spec", "action_space", "single_action_space", "_np_random", "_np_random_seed"):
             setattr(twin, name, copy.deepcopy(getattr(self, name), memo))
         return twin

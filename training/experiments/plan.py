@@ -125,7 +125,7 @@ def create_grid(grid: Sequence[RunSettings], parent: Path | None = None) -> list
     """A folder for each run. One that an earlier command made with the same settings is taken up again."""
     runs = {}
     for settings in grid:
-        task = [settings.guidance] if settings.guidance != "hints" else []
+        task: list[str] = [settings.guidance] if settings.guidance != "hints" else []
         task += ["starts"] if settings.starts else []
         name = "_".join([settings.scheme_name, *task, *map("=".join, settings.changes.items())])[:100]
         run = _settle(settings, _numbered(parent or RUNS, f"{name}_seed{settings.seed}"), reuse=True)

@@ -51,7 +51,10 @@ def report(
     if as_json:
         outcomes = {name: {key: each._asdict() for key, each in row.items()} for name, row in made.interference.items()}
         games = [game.figures for game in made.games]
-        signs = {str(run.folder): found and [each._asdict() for each in found] for run, found in made.diagnoses}
+        signs = {
+            str(run.folder): None if found is None else [each._asdict() for each in found]
+            for run, found in made.diagnoses
+        }
         compared = [asdict(each) for each in made.comparisons]
         print_json({"games": games, "interference": outcomes, "runs": compared, "diagnoses": signs})
     elif not html:
