@@ -90,7 +90,7 @@ def outcome_facts(outcome: Outcome) -> dict[str, Any]:
 
 def print_outcome(outcome: Outcome, file: Path) -> None:
     if outcome.changes:
-        caption = "Each figure is the mean of wins and progress in one short run."
+        caption = "Each figure is the mean of wins and progress in one short run, at equal steps."
         table = new_table(f"Changes, from {counted(outcome.trials, 'trial')}", ["term"], ["was", "is", "why"], caption)
         for change in outcome.changes:
             table.add_row(Text(change.term), f"{change.before:g}", f"{change.after:g}", _why(change))
@@ -117,4 +117,4 @@ def _why(change: Change) -> str:
         return _REASONS[change.why]
     with_it, without = change.scores
     lacking = f"these {len(change.together) + 1}" if change.together else "it"
-    return f"{change.why}: {with_it:.2f}; without {lacking}, {'fell behind' if without is None else f'{without:.2f}'}"
+    return f"{change.why}: {with_it:.2f}; without {lacking}, {without:.2f}"

@@ -127,6 +127,12 @@ def test_a_change_is_kept_only_if_a_trial_without_it_did_worse_and_fresh_seeds_a
 
     better = outcome([0, 10], [150, 190])
     assert (better.verdict, better.changes) == ("better", [(WALL, -0.25, -0.01, "mattered", (0.88, 0.1), ())])
+    for rung_score, why in (0.45, "unclear"), (0.1, "mattered"):  # being pruned proves little
+        results[0], results[2] = (
+            results[0]._replace(score=None, rungs=((2, rung_score),)),
+            lead._replace(rungs=((2, 0.5),)),
+        )
+        assert [each.why for each in outcome([0, 10], [150, 190]).changes] == [why]
     assert outcome([0, 160], [150, 190]).verdict == "unclear"
     assert outcome([190, 150], [150, 190]).changes == []
     assert outcome([0, 0], [0, 0], caps={WALL: -0.5}).changes == []  # the input was within that cap

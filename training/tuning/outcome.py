@@ -19,7 +19,7 @@ class Change(NamedTuple):
     before: float
     after: float
     why: Literal["exploit", "bound", "mattered", "unclear", "untested"]
-    scores: tuple[float | None, float | None] | None = None  # of a trial with it, and of one that differed in it alone
+    scores: tuple[float, float] | None = None  # of a trial with it, and of one that differed in it alone
     together: tuple[str, ...] = ()  # the other changes that the second trial lacked, where they go as one
 
 
@@ -53,9 +53,9 @@ def judge(
         elif space.start[term] != change.before:
             change = change._replace(why="bound")
         elif pair := control(term, results, lead, space):
-            is_clear = (pair[0].score or 0) - (pair[1].score or 0) > _CLEAR_GAP
+            scores = _scores_at_equal_steps(*pair)
+            is_clear = scores[0] - scores[1] > _CLEAR_GAP
             others = tuple(sorted(space.together - {term})) if term in space.together else ()
-            scores = pair[0].score, pair[1].score
             change = change._replace(why="mattered" if is_clear else "unclear", scores=scores, together=others)
         changes.append(change)
     old, new = ([score_of(each, measure) for each in evaluations] for evaluations in (before, after))
@@ -67,3 +67,11 @@ def judge(
     if min(new) > max(old) + TIE:
         return outcome._replace(verdict="better")
     return outcome._replace(verdict="worse") if max(new) < min(old) and fmean(new) < fmean(old) - TIE else outcome
+
+
+def _scores_at_equal_steps(finished: Result, other: Result) -> tuple[float, float]:
+    """Where the other was pruned, those of its last rung."""
+    if other.score is not None:
+        return finished.score or 0.0, other.score
+    rung, score = max(other.rungs)
+    return dict(finished.rungs).get(rung, score), score

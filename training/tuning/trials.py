@@ -33,6 +33,7 @@ class Result(NamedTuple):
     score: float | None  # None if it was pruned
     folder: Path  # within the search's
     seconds: float
+    rungs: tuple[tuple[int, float], ...] = ()  # each that it reached, with its score in training there
 
 
 def score_of(evaluation: Evaluation, measure_of_progress: str) -> float:
@@ -132,7 +133,8 @@ class _Unlocked(optuna.storages.journal.JournalFileSymlinkLock):
 
 def _result(trial: FrozenTrial) -> Result:
     noted, score = trial.user_attrs, trial.value if trial.state == TrialState.COMPLETE else None
-    return Result(trial.number, noted["reason"], noted["amounts"], score, Path(noted["folder"]), noted["seconds"])
+    where, rungs = Path(noted["folder"]), tuple(trial.intermediate_values.items())
+    return Result(trial.number, noted["reason"], noted["amounts"], score, where, noted["seconds"], rungs)
 
 
 def _sizes(bounds: Range) -> FloatDistribution:
