@@ -10,6 +10,7 @@ from pathlib import Path
 import gymnasium
 import numpy as np
 
+from replay.console.local import LocalEngine
 from replay.cores import available_cores
 from replay.env.environment import Environment
 from replay.zelda.actions import WAIT_ACTION
@@ -87,9 +88,28 @@ def environment_rates(game: Game) -> tuple[float, float, float]:
         return bare, together, rate(single.step, walks.ravel()[:2000])
 
 
+def pixel_rates(game: Game) -> tuple[float, float]:
+    """Steps a second of random walking on one core, each with its picture: the vector environment and stable-retro."""
+    walks = np.random.default_rng(0).integers(4, size=(VECTOR_STEPS, 64), dtype=np.int8)
+    with closing(gymnasium.make_vec(NAME, 64, scenario="dungeon1", observation="pixels", workers=1)) as vector:
+        vector.reset(seed=0)
+        ours = walks.size / best(lambda: [vector.step(actions)[1] for actions in walks])
+    with closing(LocalEngine(game.rom)) as engine:
+        (shard,) = Environment(game, load_scenario("dungeon1", game), engine=engine).shards
+
+        def walk() -> None:
+            for actions in walks[:, :1]:
+                shard.restart()
+                shard.step(actions)
+                engine.emulator.screen()
+
+        return ours, len(walks) / best(walk)
+
+
 def measure() -> list[tuple[str, str]]:
     game, cores = load_game(), available_cores()
     bare, vector, single = environment_rates(game)
+    pixels, retro_pixels = pixel_rates(game)
     ours, alone, theirs = triforce_rate(game, cores), triforce_rate(game, 1), baselines_rate(cores)
     return [
         (f"Stable-Baselines3's PPO on stable-retro ({game.name}, {cores} cores)", f"{theirs:,.0f} steps/s"),
@@ -100,4 +120,8 @@ def measure() -> list[tuple[str, str]]:
             f"{vector:,.0f} steps/s per core, {vector / bare:.0%} of the consoles'",
         ),
         ("Gymnasium, one environment", f"{single:,.0f} steps/s"),
+        (
+            "Gymnasium, 64 with pixels",
+            f"{pixels:,.0f} steps/s per core, {pixels / retro_pixels:.0f} times stable-retro",
+        ),
     ]

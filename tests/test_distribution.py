@@ -44,7 +44,7 @@ def test_output_can_be_cut_short_and_needs_no_colour_or_unicode(tmp_path):
     done = subprocess.run(
         command, shell=True, cwd=tmp_path, env=environment, capture_output=True, text=True, check=True
     )
-    assert "Findings" in done.stdout
+    assert "Three studies" in done.stdout
     assert "Error" not in done.stderr and "\x1b" not in done.stdout
 
 

@@ -48,6 +48,8 @@ def states_along(
                 states.append(shard.save(0))
             shard.step(np.array([action]))
         scheme.score(shard.take().steps)
+        for state in states:  # or the episode of training that has the win's number would count as a whole one
+            state.status["origin"] = -1
         if shard.status["ending"][0] != Ending.WIN.value or not states:
             raise InputError(
                 f"The win in --starts does not win {scenario.name} under guidance '{guidance}' when its actions are "

@@ -13,6 +13,7 @@ from data.rows import NO_ACTION, Ending
 from data.writer import TraceWriter
 from replay.env.environment import Environment
 from replay.env.policies import guide
+from replay.env.shard import Start
 from replay.movies.reenactment import Reenactment
 from replay.transitions import Tracker
 from replay.zelda.ram import addresses as at
@@ -107,7 +108,7 @@ def test_going_back_to_a_room_after_a_fork_is_a_revisit(game):
             shard.play(guide(), 1)
         state = shard.save(0)
         flat.score(shard.take().steps)
-        shard.starts = lambda episode: state
+        shard.starts = lambda episode: Start(state)
         environment.abandon()
         shard.restart()
         while shard.status["leg"][0] < 2:

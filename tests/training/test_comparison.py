@@ -89,7 +89,7 @@ def shown(capsys):
 
 
 def page(runs):
-    return render_page(Report([], interference([load_scheme("flat")]), compare_runs(runs)))
+    return render_page(Report([], interference([load_scheme("flat")]), compare_runs(runs), []))
 
 
 def seeds_by_label(runs):

@@ -72,6 +72,8 @@ def test_sparse_learns_backwards_along_a_win(triforce, tmp_path):
     frontier = Run.open(tmp_path / "run").metrics()["start_step"]
     assert frontier[len(stopped_at)] == stopped_at[-1] < frontier[0] and frontier[-1] <= frontier[0] - 8
 
+    assert not Run.open(tmp_path / "run").metrics()["wins"][:5].any()  # those from along the win never count
+
     refused = triforce("train", "--starts=moved.parquet", "--guidance=none", code=2)
     assert "does not win" in refused.stderr and not (tmp_path / "runs").exists()
     triforce("record", "--steps=5", "--out=stub.parquet")

@@ -64,7 +64,7 @@ class Space:
 
     def capped(self, amounts: Amounts, caps: Mapping[str, float]) -> Amounts:
         """With none larger in size than its cap."""
-        return amounts | {name: cap for name, cap in caps.items() if abs(amounts[name]) > abs(cap)}
+        return amounts | {name: cap for name, cap in caps.items() if abs(amounts.get(name, 0)) > abs(cap)}
 
     def undo(self, amounts: Amounts, term: str) -> Amounts:
         start = self.start

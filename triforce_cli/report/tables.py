@@ -17,8 +17,8 @@ from triforce_cli.terminal import results
 
 _VERDICT_STYLES = {"holds": "yellow", "repaired": "green", "does not hold": "cyan", "too little data": "dim"}
 STUDIES_NOTE = (
-    "Three studies of the original scheme, flat, made the claims below. Each is measured on these traces: ✗ marks a "
-    "fault that a scheme has, and ✓ one that it has repaired."
+    "Three studies of the original scheme, flat, made the claims below. Each is measured on these traces. Most "
+    "are faults, which are bad where they hold and good where they are repaired."
 )
 _SCHEMES_ACROSS = 4
 _INTERFERENCE_CAPTION = "Reward without shaping; in brackets, before stripping and the clamp."
@@ -56,8 +56,7 @@ def distinct_results(finding: dict[str, Any]) -> Iterator[tuple[str, dict[str, A
 
 
 def verdict_text(finding: dict[str, Any], result: dict[str, Any]) -> str:
-    marks = {"holds": "✗ ", "repaired": "✓ "} if finding["is_fault"] else {}
-    return marks.get(result["verdict"], "") + result["verdict"]
+    return "holds: bad" if finding["is_fault"] and result["verdict"] == "holds" else result["verdict"]
 
 
 def outcome_text(outcome: Payout) -> str:
