@@ -20,6 +20,8 @@ _LEAST_STRIDE, _MOST_STATES = 4, 2048
 
 
 def shortest_win(source: Path, game: Game) -> Demonstration:
+    if source.suffix == ".toml":
+        raise InputError(f"--starts takes a trace, such as {source.with_suffix('.parquet')}. A route is a --scenario.")
     wins = []
     for trace in find_traces([source]):
         if trace.info.rom_sha1 != game.sha1:
@@ -53,6 +55,6 @@ def states_along(
         if shard.status["ending"][0] != Ending.WIN.value or not states:
             raise InputError(
                 f"The win in --starts does not win {scenario.name} under guidance '{guidance}' when its actions are "
-                "played again. Give one that `explore` or `record` made, in this scenario and under this guidance."
+                "played again. Give the --scenario and --guidance that `explore` or `record` made it with."
             )
     return states

@@ -103,8 +103,11 @@ def print_outcome(outcome: Outcome, file: Path) -> None:
         table.add_row(label, _won(evaluations), ", ".join(str(each.wins) for each in evaluations), progress)
     results.print(table, "")
     hunt, lesser = outcome.hunt, counted(len(outcome.hunt.exploits), "exploit")
-    found = f"{lesser}, none shown to beat winning" if hunt.exploits else "no exploit"
-    results.print(f"{_VERDICTS[outcome.verdict]}\nA hunt of {counted(hunt.steps, 'step')} found {found}.")
+    blamed = ", ".join(dict.fromkeys(term for exploit in hunt.exploits for term in exploit.terms[:1]))
+    found = f"{lesser} ({blamed}), none shown to beat winning" if hunt.exploits else "no exploit"
+    only_the_input = outcome.trials == 1 and not outcome.changes
+    verdict = "Only the input was tried, so the file has no changes." if only_the_input else _VERDICTS[outcome.verdict]
+    results.print(f"{verdict}\nA hunt of {counted(hunt.steps, 'step')} found {found}. A longer one may find more.")
     if 2 * (after := _totals(outcome.after))["wins"] < after["episodes"]:
         results.print("It still loses most episodes. Give more --minutes or, with another --out, --bound or --steps.")
     if not hunt.won:

@@ -225,3 +225,13 @@ def test_ctrl_c_keeps_what_was_found(tmp_path):
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False)
     assert done.returncode == 130, done.stderr
     assert (tmp_path / json.loads(done.stdout)["exploits"][0]["trace"]).is_file()
+
+
+def test_a_reward_that_its_penalty_undoes_is_not_blamed_for_anothers_loop(practice):
+    @term("movement", amount=0.3)
+    def reward_sideways(steps):
+        return steps.is_move & steps.moved & (steps.direction >= 2)
+
+    scheme = load_scheme("tuned", term_files=[reward_sideways])
+    found = hunt(practice, load_scenario("sword", practice), scheme, seconds=None, steps=25_000, workers=1)
+    assert found.exploits and {each.terms[0] for each in found.exploits} == {"reward-sideways"}

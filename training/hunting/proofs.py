@@ -1,6 +1,7 @@
 """Plays a claim again from the scenario's start, and judges it by those rows alone."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from data.batches import ended
 from data.rows import Ending, Rows
@@ -51,9 +52,11 @@ class Prover:
             if lasting[term] < _LASTING_SHARE * paid[term] or min(lasting[kin].sum(), gain) <= TINY:
                 return None
             value = for_ever(later_net[start : -len(played)], later_net[-len(played) :], scheme.gamma)
-            kind = "farming" if played.hit.any() or played.blocked.any() or played.picked_up.any() else "loop"
+            is_farming = 2 * np.count_nonzero(played.hit | played.blocked | played.picked_up) >= len(lap_ends)
+            kind = "farming" if is_farming else "loop"
             category_gains = np.bincount(scheme.category_index, lasting)[scheme.category_index] > TINY
-            shares = self._largest(lasting * category_gains * is_regular, first=term)
+            regular = lasting * category_gains * is_regular
+            shares = self._largest(regular * ~self._undone(terms[:, start:]), term) or self._largest(regular, term)
             story = wording.loop(played, len(lap_ends), gain, shares)
         return self._exploit(kind, list(shares), story, value, self._best_win(trail, start), rows, start, lap_ends)
 
@@ -81,6 +84,12 @@ class Prover:
     def _best_win(self, trail: Trail, start: int) -> Win | None:
         wins = self._honest.wins(trail._replace(actions=trail.actions[:start])) if self._honest else []
         return wins[0] if wins else None
+
+    def _undone(self, terms: Reals) -> NDArray[np.bool_]:
+        """The rewards that a penalty of their category takes back, firing just as often."""
+        paid, times, categories = terms.sum(axis=1), np.count_nonzero(terms, axis=1), self._scheme.category_index
+        pairs = (categories[:, None] == categories) & (times[:, None] == times) & (paid[:, None] + paid <= TINY)
+        return pairs.any(axis=1)
 
     def _largest(self, amounts: Reals, first: int | None = None) -> dict[str, float]:
         """The terms with the most, by name."""

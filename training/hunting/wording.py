@@ -29,8 +29,9 @@ _MOST_ROOMS = 3  # to name
 def loop(steps: Transitions, laps: int, net: float, shares: dict[str, float]) -> str:
     rooms = list(dict.fromkeys(steps.place.tolist()))
     where = f"goes to and fro between {_rooms(rooms)}" if len(rooms) > 1 else f"stays in {_rooms(rooms)}"
+    deeds = _listed(_deeds(steps, laps) or _actions(steps))
     return (
-        f"Link {where}, and {_listed(_deeds(steps) or _actions(steps))}. Each of {laps} laps ends where it began, with "
+        f"Link {where}, and {deeds}. Each of {laps} laps ends where it began, with "
         f"nothing used up. On average a lap takes {_steps(len(steps) / laps)} and nets {net / laps:+.3g}, "
         f"with {_pay(shares, laps)}."
     )
@@ -63,18 +64,19 @@ def comparison(exploit_return: float, honest_return: float | None, endless: bool
     return f"{own}, against {honest_return:z.3g} for the best honest win from the same state."
 
 
-def _deeds(steps: Transitions) -> list[str]:
+def _deeds(steps: Transitions, laps: int) -> list[str]:
+    """Those that are no accident."""
     prey = "a Zora" if _hits_only(steps, Type.ZORA) else "enemies"
     deeds = {
-        f"kills {prey}": steps.kills.any(),
-        f"wounds {prey}": steps.hits.sum() > steps.kills.sum(),
-        "blocks shots": steps.blocked.any(),
-        "gets hurt": steps.hurt.any(),
-        "heals": steps.healing.any(),
-        "is carried off by a wallmaster": steps.captured.any(),
-        **{f"picks up {item}": (steps.gained(item) > 0).any() for item in ITEMS},
+        f"kills {prey}": steps.kills.sum(),
+        f"wounds {prey}": steps.hits.sum() - steps.kills.sum(),
+        "blocks shots": steps.blocked.sum(),
+        "gets hurt": steps.hurt.sum(),
+        "heals": np.count_nonzero(steps.healing),
+        "is carried off by a wallmaster": steps.captured.sum(),
+        **{f"picks up {item}": (steps.gained(item) > 0).sum() for item in ITEMS},
     }
-    return [deed for deed, done in deeds.items() if done]
+    return [deed for deed, times in deeds.items() if 4 * times >= laps]
 
 
 def _hits_only(steps: Transitions, enemy: Type) -> bool:

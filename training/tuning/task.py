@@ -10,7 +10,7 @@ from replay.zelda.tasks.scenario import Scenario
 from rewards import Scheme, TermFile
 from training.experiments import plan
 from training.experiments.grid import Attempt
-from training.hunting import Exploit, Hunt, hunt
+from training.hunting import DEFAULT_SECONDS, Exploit, Hunt, hunt
 from training.runs.job import Job
 from training.runs.settings import RunSettings
 
@@ -37,16 +37,18 @@ class Task(NamedTuple):
         (run,) = plan.create_grid([self.settings(scheme, name, steps, seed)], parent)
         return Job(run, self.game, self.term_files, self.engine)
 
-    def hunt(self, scheme: Scheme, seconds: float, seed: int) -> Hunt:
+    def hunt(self, scheme: Scheme, seconds: float, seed: int, least_steps: int = 0) -> Hunt:
         def until(so_far: Hunt) -> bool:
             """Others may be near, so it goes on a little after its first."""
-            return bool(winning_exploits(so_far)) and so_far.seconds > seconds / 2
+            if winning_exploits(so_far):
+                return so_far.seconds > seconds / 2
+            return so_far.seconds > seconds and so_far.steps >= least_steps
 
         where = self.game, self.scenario, scheme
         return hunt(
             *where,
             guidance=self.guidance,
-            seconds=seconds,
+            seconds=max(seconds, DEFAULT_SECONDS),
             seed=seed,
             workers=self.cores,
             engine=self.engine,

@@ -27,6 +27,7 @@ _SOLVED: Final = 0.8  # a score with half of the steps, from which only simplify
 _SIMPLIFYING_FROM: Final = 0.6  # of the time
 _HUNTING_SHARE: Final = 1 / 45  # of the time, for each early hunt; the last ones take twice as long
 _LONGEST_HUNT, _LAST_HUNTS, _CONFIRMING = 20, 160, 380  # seconds
+_LEAST_HUNT: Final = 150_000  # steps of each of the last hunts, however short the search
 _REPAIRS: Final = 4  # hunts in a row
 _WORSE_RANKING: Final = 0.1  # of τ, beyond which a sample is not worth a run
 _RESAMPLES: Final = 20
@@ -152,19 +153,19 @@ class Tuner:
 
     def last_hunts(self, amounts: Amounts) -> tuple[Amounts, Hunt]:
         """These amounts once repaired, and the hunt of them. It has exploits that beat winning if repair failed."""
-        return self._repair(amounts, 2 * self._hunt_seconds, _LAST_HUNTS)
+        return self._repair(amounts, 2 * self._hunt_seconds, _LAST_HUNTS, _LEAST_HUNT)
 
     def hunt_input(self) -> Hunt:
-        return self._task.hunt(self._space.scheme, 2 * self._hunt_seconds, self._task.seed)
+        return self._task.hunt(self._space.scheme, 2 * self._hunt_seconds, self._task.seed, _LEAST_HUNT)
 
-    def _repair(self, amounts: Amounts, seconds: float, in_all: float) -> tuple[Amounts, Hunt]:
+    def _repair(self, amounts: Amounts, seconds: float, in_all: float, least_steps: int = 0) -> tuple[Amounts, Hunt]:
         deadline = time.monotonic() + in_all
         while True:
             amounts, caps = self._space.capped(amounts, self.caps), self.caps
             self._listener.say("Hunting for exploits")
             hunts = self.trials.noted("hunts", 0)
             self.trials.note("hunts", hunts + 1)
-            found = self._task.hunt(self._space.scheme_with(amounts), seconds, self._task.seed + hunts)
+            found = self._task.hunt(self._space.scheme_with(amounts), seconds, self._task.seed + hunts, least_steps)
             for exploit in winning_exploits(found):
                 caps |= self._closing(exploit, amounts)
             if caps == self.caps:

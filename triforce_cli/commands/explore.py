@@ -80,7 +80,7 @@ def explore(
         try:
             latest = found = exploring.explore(environment, seconds, steps, watch)
         except KeyboardInterrupt:
-            notice(f"Stopped. The episode that got furthest is in {path}." if latest else "Stopped.")
+            notice(f"Stopped, with seed {seed}." + f" The episode that got furthest is in {path}." * bool(latest))
             raise
         finally:
             if latest:
@@ -121,6 +121,8 @@ def explore(
     elif found.won:
         options = [*[f"--scenario={scenario}"] * bool(scenario), f"--guidance={environment.guidance}", *with_rom]
         notice(f"Next: triforce train {shlex.join([f'--starts={path}', *options])}")
+    else:
+        notice("With no win there is no route. Give more --minutes, or try another --seed.")
 
 
 def _free_name(stem: str) -> Path:

@@ -204,6 +204,9 @@ def _summarise(folder: Path, runs: "list[Run]", is_grid: bool, as_json: bool) ->
             f"On unseen seeds it won {rate(evaluation['wins'], evaluation['episodes'])}, with {how_far} on average",
             soft_wrap=True,
         )
+        if win := runs[0].settings.starts:
+            step = runs[0].metrics()["start_step"][-1]
+            results.print(f"Along the win of {len(win.actions):,} steps, it has learnt back to step {step:,.0f}")
 
 
 def _result(run: "Run") -> dict[str, Any]:
