@@ -206,7 +206,9 @@ def _summarise(folder: Path, runs: "list[Run]", is_grid: bool, as_json: bool) ->
         )
         if win := runs[0].settings.starts:
             step = runs[0].metrics()["start_step"][-1]
-            results.print(f"Along the win of {len(win.actions):,} steps, it has learnt back to step {step:,.0f}")
+            results.print(
+                f"Along the win of {len(win.actions):,} steps, its starts have moved back to step {step:,.0f}"
+            )
 
 
 def _result(run: "Run") -> dict[str, Any]:

@@ -18,7 +18,10 @@ _HEX: Final = (
     "f8fcf8 38bcf8 5894f8 4088f8 f078f8 f874b0 f87460 f89838 f0bc38 80d010 48dc48 58f898 00e8d8 787878 000000 000000 "
     "f8fcf8 a8e4f8 c0d4f8 d0c8f8 f8c4f8 f8c4d8 f8bcb0 f8d8a8 f8e4a0 e0fca0 a8f0b8 b0fcc8 98fcf0 c0c4c0 000000 000000 "
 )
-_COLOURS: Final = np.frombuffer(bytes.fromhex(_HEX), np.uint8).reshape(64, 3)
+_COLOURS: Final = np.array([int.from_bytes(bytes.fromhex(each), "little") for each in _HEX.split()], np.uint32)
+# For each byte of a pattern, its eight bits as bytes, the leftmost first.
+_SPREAD: Final = np.unpackbits(np.arange(256, dtype=np.uint8)).view(np.uint64)
+_EVERY_BYTE: Final = np.uint64(0x0101010101010101)
 
 Bytes = NDArray[np.uint8]
 
@@ -27,42 +30,46 @@ Bytes = NDArray[np.uint8]
 def draw_picture(consoles: NDArray[Any], index: int, out: Bytes) -> None:
     console = consoles[index]
     background, sprites = np.empty(_WIDTH + 8, np.uint8), np.empty(_WIDTH + 8, np.uint8)
-    colours = np.empty((0x20, 3), np.uint8)
+    colours = np.empty(0x20, np.uint32)
     for entry in range(0x20):
-        colour = console.palette[entry if entry & 3 else 0] & (0x30 if console.shown & _GREY else 0x3F)
-        for channel in range(3):
-            colours[entry, channel] = _COLOURS[colour, channel]
+        colours[entry] = _COLOURS[
+            console.palette[entry if entry & 3 else 0] & (0x30 if console.shown & _GREY else 0x3F)
+        ]
     for row in range(len(out)):
         _background(console, row + _MARGIN, background)
-        _sprites(console, row + _MARGIN, sprites)
-        for column in range(out.shape[1]):
-            entry, sprite = background[column + _MARGIN + console.fine_x], sprites[column + _MARGIN]
-            if sprite and not (sprite & _BEHIND and entry & 3):
-                entry = sprite & 0x1F
-            for channel in range(3):
-                out[row, column, channel] = colours[entry, channel]
+        line, pixels = background[_MARGIN + console.fine_x :], out[row].reshape(-1)
+        if _sprites(console, row + _MARGIN, sprites):
+            for column, sprite in enumerate(sprites[_MARGIN : _WIDTH - _MARGIN]):
+                if sprite and not (sprite & _BEHIND and line[column] & 3):
+                    line[column] = sprite & 0x1F
+        for column in range(np.uint64(out.shape[1])):  # unsigned, which spares each index a test
+            colour, first = colours[line[column]], np.uint64(3) * column
+            pixels[first], pixels[first + np.uint64(1)], pixels[first + np.uint64(2)] = (
+                colour,
+                colour >> 8,
+                colour >> 16,
+            )
 
 
 @compiled
 def _background(console: Any, line: int, entries: Bytes) -> None:
     """The palette's entry for each pixel of the 33 tiles that a line touches."""
     entries[:] = 0
-    first = ppu.moved_down(console.scroll, line)
-    for tile in range(len(entries) // 8 if console.shown & ppu.BACKGROUND else 0):
+    first, by_tile = ppu.moved_down(console.scroll, line), entries.view(np.uint64)
+    for tile in range(len(by_tile) if console.shown & ppu.BACKGROUND else 0):
         address = ppu.moved_across(first, tile)
         name = console.names[ppu.name_index(console, address)]
         square = address & 0xC00 | 0x3C0 | address >> 4 & 0x38 | address >> 2 & 7
         attributes = console.names[ppu.name_index(console, square)]
         shades = (attributes >> (address >> 4 & 4 | address & 2) & 3) << 2
         pattern = ppu.pattern_index(console, (console.control & 0x10) << 8 | name << 4 | address >> 12 & 7)
-        low, high = console.patterns[pattern], console.patterns[pattern | 8]
-        for pixel in range(8):
-            entries[8 * tile + pixel] = shades | low >> 7 - pixel & 1 | (high >> 7 - pixel & 1) << 1
+        low, high = _SPREAD[console.patterns[pattern]], _SPREAD[console.patterns[pattern | 8]]
+        by_tile[tile] = np.uint64(shades) * _EVERY_BYTE | low | high << np.uint64(1)
 
 
 @compiled
-def _sprites(console: Any, line: int, entries: Bytes) -> None:
-    """The palette's entry for each pixel that a sprite covers, with its _BEHIND flag. The first sprite wins."""
+def _sprites(console: Any, line: int, entries: Bytes) -> int:
+    """The palette's entry for each pixel that a sprite covers, with its _BEHIND flag. Returns how many were drawn."""
     entries[:] = 0
     drawn = 0
     for sprite in range(0, 0x100 if console.shown & ppu.SPRITES else 0, 4):
@@ -77,3 +84,4 @@ def _sprites(console: Any, line: int, entries: Bytes) -> None:
             shade = low >> bit & 1 | (high >> bit & 1) << 1
             if shade and not entries[left + pixel]:
                 entries[left + pixel] = attributes & _BEHIND | 0x10 | (attributes & 3) << 2 | shade
+    return drawn
