@@ -376,8 +376,8 @@ def test_cowardice_counts_a_repeated_seed_once(add):
     assert judge_cowardice(runs, "practice").holds is None
 
 
-def test_the_study_has_no_control_for_cowardice():
-    assert judge_cowardice(find_runs([Path("study")]), "zelda").holds is None
+def test_the_study_has_a_control_for_cowardice():
+    assert judge_cowardice(find_runs([Path("study")]), "zelda").holds is False
 
 
 def test_a_run_that_wins_its_evaluation_got_to_half_by_its_end(add):

@@ -33,12 +33,12 @@ def test_games_are_never_pooled_and_a_tiny_trace_has_too_little_data(triforce, w
     assert {each["verdict"] for row in practice["findings"] for each in row["schemes"].values()} == {"too little data"}
 
 
-def test_the_study_needs_no_rom_and_has_no_controls_for_cowardice(triforce):
+def test_the_study_needs_no_rom_and_judges_cowardice(triforce):
     report = json.loads(triforce("report", "study", "--json").stdout)
-    seeds = {variant["label"]: len(variant["runs"]) for variant in report["runs"][0]["variants"]}
-    assert [seeds[name] for name in ("flat", "scaled", "pbrs", "hybrid", "sparse")] == [5] * 5
+    seeds = {variant["label"]: len(variant["runs"]) for each in report["runs"] for variant in each["variants"]}
+    assert list(seeds.values()) == [5] * 15 and {"tuned guidance=rewards", "sparse guidance=none"} <= seeds.keys()
     (cowardice,) = (row for row in report["games"][0]["findings"] if row["name"] == "cowardice")
-    assert {result["verdict"] for result in cowardice["schemes"].values()} == {"too little data"}
+    assert {result["verdict"] for result in cowardice["schemes"].values()} == {"does not hold"}
 
 
 def test_a_browser_shows_the_page_with_names_as_text(triforce, tmp_path):

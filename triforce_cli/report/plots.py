@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import matplotlib
 import numpy as np
+from matplotlib import cycler, rcParams
 from matplotlib.colors import CenteredNorm
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, PercentFormatter
@@ -17,6 +18,7 @@ from triforce_cli.report.runs import curve_measures
 matplotlib.rcParams.update({"text.parse_math": False, "axes.spines.top": False, "axes.spines.right": False})
 
 _WIDTH = 10  # inches
+_HALF_WIDTH = 50  # characters of a legend
 _MOST_TERMS = 24
 _MOST_ROOMS, _ROOMS_ACROSS = 24, 6
 _GAP = 4  # grid points between rooms, for their names
@@ -79,8 +81,11 @@ def rooms_plot(rooms: RoomRewards) -> Figure:
 
 
 def curves_plot(variants: Sequence[Variant]) -> Figure:
-    figure, measures = Figure((_WIDTH, 4 + 0.12 * len(variants)), layout="constrained"), curve_measures(variants)
+    columns = 2 if max(len(each.label) for each in variants) <= _HALF_WIDTH else 1
+    figure = Figure((_WIDTH, 4 + 0.24 * len(variants) / columns), layout="constrained")
+    measures = curve_measures(variants)
     for axes, measure in zip(figure.subplots(1, len(measures), squeeze=False)[0], measures, strict=True):
+        axes.set_prop_cycle(cycler(linestyle=["-", "--", ":"]) * rcParams["axes.prop_cycle"])
         # None becomes NaN, which is not drawn.
         lines = [axes.plot(each.curve.steps, np.array(getattr(each.curve, measure), float))[0] for each in variants]
         axes.set(title=f"{measure}, over 100 episodes or more", xlabel="steps of training", xlim=(0, None))
@@ -90,5 +95,5 @@ def curves_plot(variants: Sequence[Variant]) -> Figure:
         else:
             axes.set_ylim(-0.02, 1.02)
             axes.yaxis.set_major_formatter(PercentFormatter(1))
-    figure.legend(lines, [each.label for each in variants], loc="outside lower center", ncols=2, frameon=False)
+    figure.legend(lines, [each.label for each in variants], loc="outside lower center", ncols=columns, frameon=False)
     return figure
