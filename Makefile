@@ -10,8 +10,8 @@ demo: .venv/.product
 	rm -rf demo && mkdir demo
 	$(TRIFORCE) record
 	$(TRIFORCE) rescore --scheme pbrs
-	$(TRIFORCE) hunt --scheme flat --seconds 10 || test $$? = 1
-	$(TRIFORCE) train --steps 800000
+	$(TRIFORCE) hunt --scheme hybrid --scenario overworld --seconds 10 || test $$? = 1
+	$(TRIFORCE) train --steps 2000000
 	$(TRIFORCE) tune --scheme hybrid --scenario overworld --steps 200000 --minutes 1 --out repaired.toml
 	$(TRIFORCE) report runs
 	$(TRIFORCE) rescore samples --scheme flat --scheme scaled --scheme pbrs

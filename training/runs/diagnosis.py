@@ -60,7 +60,8 @@ def _return_without_progress(curves: _Curves) -> Diagnosis | None:
     peak = int(curves.progress.argmax())
     rises = {name: paid[-1] - paid[peak] for name, paid in curves.paid.items()}
     has_fallen = curves.progress[-1] < (1 - _FALL) * curves.progress[peak] and curves.progress[peak] > _LEAST_PROGRESS
-    if not has_fallen or sum(rises.values()) <= 0:
+    was_counted = any(paid[peak] for paid in curves.paid.values())  # a run of format 1 kept no terms
+    if not (has_fallen and was_counted) or sum(rises.values()) <= 0:
         return None
     term = max(rises, key=rises.__getitem__)
     before, after = curves.paid[term][[peak, -1]]
