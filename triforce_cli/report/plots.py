@@ -4,9 +4,10 @@ from collections.abc import Sequence
 
 import matplotlib
 import numpy as np
-from matplotlib import cycler, rcParams
+from matplotlib import rcParams
 from matplotlib.colors import CenteredNorm
 from matplotlib.figure import Figure
+from matplotlib.rcsetup import cycler
 from matplotlib.ticker import EngFormatter, PercentFormatter
 
 from data.rows import GRID_COLUMNS, GRID_ROWS
