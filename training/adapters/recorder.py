@@ -62,13 +62,10 @@ class Recorder:
                 self._writers[seed] = TraceWriter(self._path, info, numbered=True)
             self._writers[seed].write_now(concatenate_rows(episodes))
 
-    def finish_all(self) -> None:
-        self._sort()
-        self.finish([*self._unfinished, *self._forked_from])
-
     def close(self) -> None:
         """Later episodes go into new files."""
-        self.finish_all()
+        self._sort()
+        self.finish([*self._unfinished, *self._forked_from])
         while self._writers:
             self._writers.popitem()[1].close()
 

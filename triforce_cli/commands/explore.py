@@ -60,8 +60,9 @@ def explore(
     route_file = path.with_suffix(".toml")
     if path == route_file:
         raise InputError(f"--out names the trace, as in {path.with_suffix('.parquet')}. The route goes beside it.")
-    for taken in (file for file in (path, route_file) if file.exists()):
-        raise InputError(f"{taken} already exists, and a search overwrites nothing. Choose another --out.")
+    for output in path, route_file:
+        if output.exists():
+            raise InputError(f"{output} already exists, and a search overwrites nothing. Choose another --out.")
     require_writable(path.parent)
     engine, cores = choose_engine(engine, game.verified), workers or available_cores()
     latest: Exploration | None = None
@@ -94,13 +95,15 @@ def explore(
                 route = route_taken(game, task, rows, engine, cores, lambda legs: show(f"Shortening {legs} legs", 1))
         except InputError as error:
             notice(f"No scenario was written. {error}")
-    has_route = bool(route) or (found.won and environment.guidance != "none")  # a guided search keeps to its own
-    if has_route:
+    taken = route.scenario if route else None
+    if found.won and environment.guidance != "none":  # a guided search keeps to its own route
+        taken = task
+    if taken:
         with new_file(route_file) as file:
-            file.write_text((route.scenario if route else task).as_toml(), encoding="utf-8")
+            file.write_text(taken.as_toml(), encoding="utf-8")
 
     if as_json:
-        files = {"path": str(path), "scenario": str(route_file) if has_route else None}
+        files = {"path": str(path), "scenario": str(route_file) if taken else None}
         facts = {name: getattr(found, name) for name in ("won", "rooms", "steps", "frames", "seconds")}
         setting = {"game": game.name, "guidance": environment.guidance, "seed": seed}
         print_json({**files, **facts, **setting, "walked": route.walked if route else None})

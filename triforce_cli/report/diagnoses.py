@@ -7,6 +7,7 @@ from replay.zelda.tasks.scenario import built_in_scenarios
 from rewards.schemes import BUILT_IN_SCHEMES
 from training.runs.diagnosis import Diagnosis
 from training.runs.folder import BEST, Run
+from training.runs.identity import fingerprint, run_content, scenario_content
 
 Diagnoses = list[tuple[Run, list[Diagnosis] | None]]
 
@@ -31,11 +32,11 @@ def next_command(run: Run, diagnosis: Diagnosis) -> str:
 
 def diagnosis_lines(diagnoses: Diagnoses) -> Iterator[tuple[str, str, str | None]]:
     """A heading, a message and a command for each sign. Seeds that share one are told of once."""
-    alike: dict[tuple[str, ...], list[tuple[Run, Diagnosis]]] = {}
+    alike: dict[bytes, list[tuple[Run, Diagnosis]]] = {}
     for run, found in diagnoses:
         for each in found or ():
-            recipe = run.settings.scheme_name, run.settings.scenario_name, str(run.settings.changes)
-            alike.setdefault((*recipe, each.kind, each.term or ""), []).append((run, each))
+            sign = fingerprint([run_content(run.settings), scenario_content(run.settings), each.kind, each.term])
+            alike.setdefault(sign, []).append((run, each))
     for (run, first), *others in alike.values():
         seeds = f", and {len(others)} more like it" if others else ""
         yield f"{run.folder}{seeds}", first.message, next_command(run, first)

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 import matplotlib
 import numpy as np
-from matplotlib import rcParams
 from matplotlib.colors import CenteredNorm
 from matplotlib.figure import Figure
 from matplotlib.rcsetup import cycler
@@ -86,7 +85,7 @@ def curves_plot(variants: Sequence[Variant]) -> Figure:
     figure = Figure((_WIDTH, 4 + 0.24 * len(variants) / columns), layout="constrained")
     measures = curve_measures(variants)
     for axes, measure in zip(figure.subplots(1, len(measures), squeeze=False)[0], measures, strict=True):
-        axes.set_prop_cycle(cycler(linestyle=["-", "--", ":"]) * rcParams["axes.prop_cycle"])
+        axes.set_prop_cycle(cycler(linestyle=["-", "--", ":"]) * matplotlib.rcParams["axes.prop_cycle"])
         # None becomes NaN, which is not drawn.
         lines = [axes.plot(each.curve.steps, np.array(getattr(each.curve, measure), float))[0] for each in variants]
         axes.set(title=f"{measure}, over 100 episodes or more", xlabel="steps of training", xlim=(0, None))
