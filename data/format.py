@@ -11,7 +11,7 @@ import pyarrow as pa
 from data.rows import GRID_COLUMNS, GRID_ROWS, NO_ACTION, RAM_SIZE, Ending, Ragged, Rows, TraceInfo
 
 # A column never changes its meaning, so that a trace which lost its metadata can still be read.
-VERSION = 2
+VERSION = 3
 VERSION_KEY = b"triforce.version"
 INFO_KEY = b"triforce.info"
 PARTS_SUFFIX = ".parts"
@@ -46,7 +46,7 @@ ADDED_COLUMNS: dict[str, tuple[int, Callable[[Rows], Any]]] = {
 }
 
 # The least and greatest of the columns that hold codes. A new code comes after the last, with a new version.
-CODE_RANGES = {"action": (NO_ACTION, 16), "objective": (0, 7)}
+CODE_RANGES = {"action": (NO_ACTION, 52), "objective": (0, 11)}
 
 # Indexed by Ending.
 ENDING_NAMES = (None, *(ending.name.lower().replace("_", "-") for ending in Ending if ending))

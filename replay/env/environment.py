@@ -14,6 +14,7 @@ from replay.console.engines import choose_engine, open_engine
 from replay.cores import share_out
 from replay.env.shard import Shard, Starts
 from replay.env.states import Trail
+from replay.env.surveying import fit
 from replay.zelda.games import Game
 from replay.zelda.tasks.scenario import Scenario
 
@@ -39,7 +40,8 @@ class Environment:
         workers: int = 1,
         starts: Starts | None = None,
     ) -> None:
-        self.game, self.scenario, self.num_envs = game, scenario, num_envs
+        self.game, self.num_envs = game, num_envs
+        self.scenario = fit(scenario, game) if scenario.milestones else scenario
         self.guidance = scenario.choose_guidance(guidance)
         self._engine = choose_engine(engine, game.verified) if isinstance(engine, str) else engine
         self.shards: list[Shard] = []

@@ -103,12 +103,16 @@ class Shard:
     def begin(self, env: int, episode: int, here: bool = False) -> None:
         """Start an episode at the scenario's start, or else wherever the console is."""
         random = np.random.default_rng([self.seed, episode])
-        leg = 0 if here else self._warp.start(env, random)
+        leg, buttons = 0, np.zeros(0, np.uint8)
+        if self.scenario.start.power_on and not here:
+            buttons = self._warp.power_on(env, random)
+        elif not here:
+            leg = self._warp.start(env, random)
         self._trails[env] = Trail(self.seed, episode)
         self.views.places[env] = self.status[env : env + 1] = 0
         _begin(self.engine.memory[env], self.route, self.status, env, episode, leg, int(random.integers(1 << 63)))
         self._actions[:] = NO_ACTION
-        self._actions[env], self._frames[env] = WAIT_ACTION, 0
+        self._actions[env], self._frames[env], self._buttons[env, : len(buttons)] = WAIT_ACTION, len(buttons), buttons
         self._finish(advance=0)
 
     def step(self, actions: Actions) -> None:
@@ -149,9 +153,12 @@ class Shard:
         self._taken[env, : len(actions)] = actions
 
     def branch(self, env: int, seed: int, episode: int) -> None:
-        """From here on, give an episode the randomness of this seed and number, and fresh time limits."""
+        """From here on, give an episode the randomness of this seed and number, and fresh time limits.
+
+        From power-on nothing may be written, so there only the policy's luck is fresh.
+        """
         random, status = np.random.default_rng([seed, episode]), self.status[env]
-        writes = np.array(list(fresh_randomness(random).items()), WRITE)
+        writes = np.array([] if self.scenario.start.power_on else list(fresh_randomness(random).items()), WRITE)
         self.engine.memory[env, writes["address"]] = writes["value"]
         self.views.writes[env, : writes.nbytes], status["write_size"] = writes.view(np.uint8), writes.nbytes
         step, trail = int(status["step"]), self._trails[env]
@@ -208,7 +215,8 @@ def _begin(
 ) -> None:
     status, rules = statuses[env], route.rules[0]
     status["episode"] = status["origin"] = episode
-    status["luck"], status["layout"], status["last_step"] = luck, UNSET, rules["max_steps"]
+    status["luck"], status["last_step"] = luck, rules["max_steps"]
+    status["layout"] = status["ware_held"] = UNSET
     status["leg"] = status["first_leg"] = min(leg, len(route.legs))
     status["place"] = status["home"] = place(ram)
     status["goal_item_at_start"] = item_value(ram, rules["goal_item"]) if rules["goal_item"] != UNSET else 0

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, field
+from heapq import nlargest
 from random import Random
 from typing import Any, NamedTuple
 
@@ -67,19 +68,30 @@ class Archive:
         return True
 
     def draw(self, random: Random, is_wanted: Callable[[Any], bool] | None = None) -> Entry:
-        """From a region of high priority or few tries: the better of two entries that have been tried little.
+        """`is_wanted` narrows the choice to some regions, unless those are empty."""
+        return self.draw_many(1, random, is_wanted)[0]
 
-        `is_wanted` narrows the choice to some regions, unless those are empty.
-        """
+    def draw_many(self, count: int, random: Random, is_wanted: Callable[[Any], bool] | None = None) -> list[Entry]:
+        """From regions of high priority or few tries: each the better of two entries that have been tried little."""
         held = {name: region for name, region in self._regions.items() if region.entries}
         regions = [held[name] for name in held if is_wanted and is_wanted(name)] or list(held.values())
-        (region,) = random.choices(regions, [each.weight for each in regions])
-        entries = list(region.entries.values())
-        rivals = random.choices(entries, [1 / (1 + each.tries) for each in entries], k=2)
-        entry = max(rivals, key=lambda each: each.score)
-        region.tries += 1
-        entry.tries += 1
-        return entry
+        drawn = []
+        for region in random.choices(regions, [each.weight for each in regions], k=count):
+            entries = list(region.entries.values())
+            rivals = random.choices(entries, [1 / (1 + each.tries) for each in entries], k=2)
+            drawn.append(max(rivals, key=lambda each: each.score))
+            region.tries += 1
+            drawn[-1].tries += 1
+        return drawn
+
+    def best(self, region: Hashable, count: int) -> list[Entry]:
+        entries = self._regions[region].entries.values() if region in self._regions else ()
+        return nlargest(count, entries, key=lambda entry: entry.score)
+
+    def forget(self, is_done_with: Callable[[Any], bool]) -> None:
+        """Drop some regions."""
+        for name in [*filter(is_done_with, self._regions)]:
+            self._size -= len(self._regions.pop(name).entries)
 
     def _make_room(self) -> None:
         """Entries that have been tried often go first, from regions that have many for how often they are drawn."""

@@ -59,11 +59,11 @@ class Strategy(Protocol):
 
 
 class Search:
-    """With one shard, what it plays depends only on the environment's seed and the strategy."""
+    """With one shard, what it plays depends only on the environment's seed, the salt and the strategy."""
 
-    def __init__(self, environment: Environment, strategy: Strategy) -> None:
-        self._environment, self._strategy = environment, strategy
-        self._randoms = {shard: Random(f"{environment.seed} {shard.span.start}") for shard in environment.shards}
+    def __init__(self, environment: Environment, strategy: Strategy, length: int = BURST_STEPS, pause: bool = True, salt: str = "") -> None:
+        self._environment, self._strategy, self._length, self._pause = environment, strategy, length, pause
+        self._randoms = {shard: Random(f"{environment.seed} {shard.span.start}{salt}") for shard in environment.shards}
         self._players = {shard: Player(shard, random) for shard, random in self._randoms.items()}
         self._steps = dict.fromkeys(environment.shards, 0)
 
@@ -100,8 +100,8 @@ class Search:
                 shard.restore(env, attempt.start.state)
             else:
                 shard.restart(np.array([env]))
-        player.adopt([attempt.plan for attempt in attempts], BURST_STEPS)
-        stops = _play(shard, player, random)
+        player.adopt([attempt.plan for attempt in attempts])
+        stops = _play(shard, player, random, self._length, self._pause)
         played, _, steps = shard.take()
         order = np.argsort(steps.env_index, kind="stable")
         rows = np.split(order, np.searchsorted(steps.env_index[order], np.arange(1, shard.size)))
@@ -110,17 +110,17 @@ class Search:
         self._strategy.review(Burst(shard, steps, played.ram[played.step > 0], excursions), random)
 
 
-def _play(shard: Shard, player: Player, random: Random) -> list[list[Stop]]:
-    """Saving costs half a step, so it saves only at the end, at one random step, and on coming through a door."""
+def _play(shard: Shard, player: Player, random: Random, length: int, pause: bool) -> list[list[Stop]]:
+    """Saving costs half a step, so it saves only at the end or, with `pause`, at one random step and at doors too."""
     stops: list[list[Stop]] = [[] for _ in range(shard.size)]
-    pauses = np.array([random.randrange(1, BURST_STEPS) for _ in stops])
+    pauses = np.array([random.randrange(1, length) for _ in stops])
     places, endings, doors = shard.status["place"], shard.status["ending"], np.zeros(shard.size, int)
-    for step in range(1, BURST_STEPS + 1):
+    for step in range(1, length + 1):
         before = places.copy()
-        shard.step(player.act(step - 1))
+        shard.step(player.act())
         moved_on = places != before
         doors += moved_on
-        wanted = (moved_on & (doors <= _MOST_DOORS)) | (pauses == step) | (step == BURST_STEPS)
+        wanted = ((moved_on & (doors <= _MOST_DOORS)) | (pauses == step)) & pause | (step == length)
         for env in (wanted & (endings == 0)).nonzero()[0].tolist():
             stops[env].append(Stop(step, shard.save(env)))
     return stops

@@ -1,41 +1,51 @@
-"""Finds a way to a scenario's goal, by going on from the states that have got furthest."""
+"""Finds a way to a scenario's goal and then, along a route, quicker ones."""
 
 import time
 from collections.abc import Callable
 from random import Random
 from threading import Lock
-from typing import Final, NamedTuple, cast
+from typing import Final, NamedTuple
 
-from data.rows import Ending
+import numpy as np
+
+from data.errors import InputError
+from data.rows import NO_ACTION, Ending
 from replay.env.environment import Environment
-from replay.env.states import State, Trail
-from replay.search.archive import Cell, Entry
+from replay.env.shard import Shard
+from replay.env.states import Trail
+from replay.search.beam import BEAM_STEPS, LEAST_WIDTH, MOST_WIDTH, Beam
 from replay.search.bursts import Attempt, Burst, Search
-from replay.search.habits import Habit
-from replay.search.novelty import USUAL_HABITS, Novelty
-from replay.zelda.actions import Objective
-from replay.zelda.events.facts import Step
-from replay.zelda.ram.state import ITEMS, LEVEL_SHIFT, Ram
-from replay.zelda.tasks.discovery import count_dungeon_marks
-from replay.zelda.tasks.referee import Views
-from replay.zelda.world.rooms import STAIRS
+from replay.search.pioneer import PIONEER_STEPS, Pioneer
+from replay.zelda.ram import addresses as at
 
-_CAPACITY: Final = 8192  # states
-_SWORD, _TRIFORCE = ITEMS.index("sword"), ITEMS.index("triforce")
-_UNARMED, _IN_DUNGEON = 0.001, 100.0  # factors of a region's priority
-_PULL: Final = 2.0  # how many times a region's priority rises with each leg or mark
-_MOST_PULLS: Final = 500  # past this, a float overflows
-_BY_LEVEL: Final = 0.3  # the share of draws for which every level is alike, so that a dead end cannot take them all
-_TO_STAIRS: Final = 0.4  # of the plans to leave a room that has some
-_STEPS_PER_HEART: Final = 200  # that a state with more health may have taken
-_UNGUIDED_HABITS: Final = {Habit.WANDER: 1.0, Habit.FIGHT: 3.0, Habit.COLLECT: 2.0, Habit.LEAVE: 5.0, Habit.GO_TO: 0.5}
+_WIDENING: Final = 4  # at most, from one pass to the next
+_MARGIN: Final = 0.85  # of the time that is left, which a pass is planned to take
+_STRIDE: Final = 32  # steps between the states that an episode is taken up with
+
+
+class Episode(NamedTuple):
+    """The better of two is the greater."""
+
+    won: bool
+    headway: tuple[int, ...]  # none for a win
+    haste: int  # less its frames
+    pieces: int  # of the Triforce
+    place: int
+    trail: Trail
+
+    @property
+    def frames(self) -> int:
+        return -self.haste
 
 
 class Exploration(NamedTuple):
     """What has been found, and how much was searched."""
 
-    trail: Trail  # the shortest win or, with none, the episode that got furthest
-    won: bool
+    best: Episode  # the quickest win or, with none, the episode that got furthest
+    first_win: float | None  # seconds into the search
+    pieces: tuple[float, ...]  # when each piece of the Triforce was first won
+    passes: int
+    leg: int  # that this pass has got to
     rooms: int
     steps: int
     frames: int
@@ -47,73 +57,110 @@ def explore(
     seconds: float | None,
     steps: int | None = None,
     watch: Callable[[Exploration], object] = lambda so_far: None,
+    *,
+    shorten: bool = False,
+    earlier: Trail | None = None,
 ) -> Exploration:
-    """Search until the first win, or until either budget is spent. `watch` is shown it again if it is interrupted."""
-    explorer = _Explorer(environment)
-    search = Search(environment, explorer)
-    search.burst(environment.shards[0])  # before the clock starts, since it may have to be compiled
-    started = time.monotonic()
+    """Search until the first win or, with `shorten` and a route, until wider passes gain nothing.
 
-    def so_far() -> Exploration:
-        found = explorer.best, explorer.won, len(explorer.rooms)
-        return Exploration(*found, search.steps, explorer.frames, time.monotonic() - started)
-
-    def is_over() -> bool:
-        now = so_far()
-        return now.won or (seconds is not None and now.seconds >= seconds) or (steps is not None and now.steps >= steps)
-
+    Either budget ends it sooner. `earlier` is the best episode of a search that this one takes up. `watch` is shown
+    the result again if it is interrupted.
+    """
+    explorer = _Explorer(environment, seconds, steps)
+    if earlier:
+        explorer.take_up(earlier)
     try:
-        search.run(is_over, lambda: watch(so_far()))
+        if not explorer.best.won:
+            explorer.make_pass(watch)
+        while shorten and environment.guidance != "none" and explorer.widen():
+            before = explorer.best
+            explorer.make_pass(watch)
+            if explorer.width == MOST_WIDTH and explorer.best is before:
+                break
     except KeyboardInterrupt:
-        watch(so_far())
+        watch(explorer.so_far())
         raise
-    return so_far()
+    return explorer.so_far()
 
 
-class _Explorer(Novelty):
-    def __init__(self, environment: Environment) -> None:
-        super().__init__(_cell, _score, _CAPACITY, _UNGUIDED_HABITS if environment.guidance == "none" else USUAL_HABITS)
-        self.best, self.won = Trail(environment.seed, 0), False
-        self.rooms: set[int] = set()
-        self.frames = 0
-        self._best_merit = (False, -1, 0, 0)
-        self._reviewing = Lock()
+class _Explorer:
+    """The `Strategy` that a search sees. It keeps the records, and leaves the choices to a Beam or a Pioneer."""
 
-    def draw(self, random: Random) -> Entry:
-        if random.random() >= _BY_LEVEL:
-            return self.archive.draw(random)
-        level = random.choice(sorted({room >> LEVEL_SHIFT for room in self.rooms.copy()} or {0}))
-        return self.archive.draw(random, lambda region: region[0] >> LEVEL_SHIFT == level)
+    def __init__(self, environment: Environment, seconds: float | None, steps: int | None) -> None:
+        self._environment, self._seconds, self._most_steps = environment, seconds, steps
+        self.best = Episode(False, (), 0, 0, 0, Trail(environment.seed, 0))
+        self.width = LEAST_WIDTH
+        route = environment.shards[0].route
+        self._strategy = Pioneer() if environment.guidance == "none" else Beam(route, self.width)
+        self._rooms: set[int] = set()
+        self._pieces: list[float] = []
+        self._first_win: float | None = None
+        self._started: float | None = None
+        self._passes = self._steps = self._frames = 0
+        self._last_share = 0.0  # of the budget, that the last pass took
+        self._pass_is_won = False
+        self._lock = Lock()
 
-    def attempt(self, habit: Habit, random: Random) -> Attempt:
-        start, plan, _ = super().attempt(habit, random)
-        has_stairs = start and habit == Habit.LEAVE and (Views(*start.state.views).walk & STAIRS).any()
-        if has_stairs and random.random() < _TO_STAIRS:
-            plan = plan._replace(target=Objective.STAIRS)
-        return Attempt(start, plan)
+    def so_far(self) -> Exploration:
+        leg = self._strategy.leg if isinstance(self._strategy, Beam) else 0
+        found = self.best, self._first_win, tuple(self._pieces), self._passes, leg, len(self._rooms)
+        return Exploration(*found, self._steps, self._frames, self._elapsed())
+
+    def make_pass(self, watch: Callable[[Exploration], object]) -> None:
+        guided, salt = isinstance(self._strategy, Beam), f" {self._passes} {self.best.frames}"
+        search = Search(self._environment, self, BEAM_STEPS if guided else PIONEER_STEPS, not guided, salt)
+        self._passes, self._pass_is_won = self._passes + 1, False
+        search.burst(self._environment.shards[0])  # before the clock starts, since it may have to be compiled
+        self._started, share = self._started or time.monotonic(), self._share_spent()
+        search.run(lambda: self._pass_is_won or self._share_spent() >= 1, lambda: watch(self.so_far()))
+        self._last_share = self._share_spent() - share
+
+    def widen(self) -> bool:
+        """Set up the widest pass that there is time for, if there is one."""
+        room = _MARGIN * (1 - self._share_spent()) / self._last_share if self._last_share else 1
+        width = int(min(self.width * min(room, _WIDENING), MOST_WIDTH)) // LEAST_WIDTH * LEAST_WIDTH
+        if not (width and self.best.won and self._share_spent() < 1):
+            return False
+        self.width, self._strategy = width, Beam(self._environment.shards[0].route, width)
+        return True
+
+    def take_up(self, trail: Trail) -> None:
+        shard = self._environment.shards[0]
+        shard.follow(0, trail._replace(actions=b""))
+        actions = np.full(shard.size, NO_ACTION, np.int8)
+        for count, actions[0] in enumerate(trail.actions, start=1):
+            if shard.status["ending"][0]:
+                raise InputError("Its episode plays differently now: it was edited, or made by another release.")
+            shard.step(actions)
+            if not shard.status["ending"][0] and (len(trail.actions) - count) % _STRIDE == 0:
+                state, steps = shard.save(0), shard.take().steps
+                self._strategy.go_on_from(steps.records[-1], state)
+        shard.take()
+        self._note(shard, 0)
+
+    def choose(self, count: int, random: Random) -> list[Attempt]:
+        return self._strategy.choose(count, random)
 
     def review(self, burst: Burst, random: Random) -> None:
-        super().review(burst, random)
-        with self._reviewing:
-            self.rooms.update(burst.steps.place.tolist())
-            self.frames += int(burst.steps.frames.sum())
-            for env, status in enumerate(burst.shard.status):
-                won = bool(status["ending"] == Ending.WIN.value)
-                how_far = (0, 0) if won else (int(status["leg"] + status["marks"]), int(status["found"]))
-                if (merit := (won, *how_far, -int(status["step"]))) > self._best_merit:
-                    self.best, self.won, self._best_merit = burst.shard.trail(env), won, merit
+        self._strategy.review(burst, random)
+        with self._lock:
+            self._rooms.update(burst.steps.place.tolist())
+            self._steps, self._frames = self._steps + len(burst.steps), self._frames + int(burst.steps.frames.sum())
+            for env in range(burst.shard.size):
+                self._note(burst.shard, env)
 
+    def _note(self, shard: Shard, env: int) -> None:
+        status, pieces = shard.status[env], int(shard.engine.memory[env, at.TRIFORCE]).bit_count()
+        if (won := bool(status["ending"] == Ending.WIN.value)) or not status["ending"]:  # no search goes on from death
+            self._pass_is_won |= won
+            self._first_win = self._elapsed() if won and self._first_win is None else self._first_win
+            self._pieces += [self._elapsed()] * (pieces - len(self._pieces))
+            headway = () if won else (pieces, int(status["leg"]) + int(status["marks"]))
+            if (merit := (won, headway, -int(status["frames"]))) > self.best[:3]:
+                self.best = Episode(*merit, pieces, int(status["place"]), shard.trail(env))
 
-def _cell(step: Step, state: State) -> Cell:
-    """Each gain in headway makes a place new again. With no route, only a Triforce does that for the overworld."""
-    place, level = int(step["place"]), int(step["place"]) >> LEVEL_SHIFT
-    armed, headway = bool(step["inventory"][_SWORD]), int(step["leg"])
-    if not step["has_route"]:
-        headway = int(count_dungeon_marks(cast(Ram, state.history.ram)) if level else step["inventory"][_TRIFORCE])
-    spot = int(step["x"]) >> 5, int(step["y"]) >> 5, int(step["enemies"]) if level else 0
-    priority = _PULL ** min(headway, _MOST_PULLS) * (_IN_DUNGEON if level else 1) * (1 if armed else _UNARMED)
-    return Cell((place, armed, headway), spot, priority)
+    def _elapsed(self) -> float:
+        return time.monotonic() - self._started if self._started else 0.0
 
-
-def _score(step: Step) -> float:
-    return float(_STEPS_PER_HEART * step["health"] - step["step"])
+    def _share_spent(self) -> float:
+        return max(self._elapsed() / (self._seconds or np.inf), self._steps / (self._most_steps or np.inf))

@@ -10,8 +10,9 @@ from numpy.typing import NDArray
 from data.compiled import compiled, copy_bytes
 from data.rows import GRID_COLUMNS, GRID_ROWS, NO_ACTION, NO_DISTANCE
 from replay.env.shard import Actions, Shard
-from replay.zelda.actions import ACTION_COUNT, STEP_X, STEP_Y, WAIT_ACTION, Direction, Kind, Objective, kind_of
+from replay.zelda.actions import ACTION_COUNT, DIRECTION_BITS, NO_TOOL, PLAIN_ACTION_COUNT, STEP_X, STEP_Y, WAIT_ACTION, Direction, Kind, Objective, kind_of
 from replay.zelda.ram import addresses as at
+from replay.zelda.ram.bosses import weak_slot
 from replay.zelda.ram.geometry import facing, offset
 from replay.zelda.ram.state import Ram, beam_ready, byte, is_active, is_drop, is_dying, is_enemy
 from replay.zelda.ram.threats import SPEED_X, SPEED_Y, STANDING, distance_in_line, gap, is_shot, is_threat
@@ -32,6 +33,9 @@ class Habit(IntEnum):
     COLLECT = 7  # fetch a drop, or the room's item
     LEAVE = 8  # by the exit that `target` names as an Objective, or the next that is in reach; NONE is the nearest
     GO_TO = 9  # the grid point `target`
+    RUSH = 10  # the guide, heedless of danger, and fighting only where the route insists
+    PRY = 11  # go to the grid point `target`, and there act out the script
+    CLEAR = 12  # go for whichever enemy can be hurt, as the guide does when the route wants that
 
 
 class Plan(NamedTuple):
@@ -41,7 +45,11 @@ class Plan(NamedTuple):
     script: bytes = b""
 
 
-_PLAN: Final = np.dtype([("habit", "i4"), ("target", "i4"), ("mistakes", "f8")])
+_LONGEST_SCRIPT: Final = 64
+_PLAN: Final = np.dtype(
+    [("habit", "i4"), ("target", "i4"), ("mistakes", "f8"), ("turn", "i4"), ("script_size", "i4")]
+    + [("script", "u1", _LONGEST_SCRIPT)]
+)
 _SLOTS_START: Final = at.FIRST_OBJECT_SLOT
 _SLOTS_END: Final = at.LAST_OBJECT_SLOT + 1
 _NO_SLOT: Final = 0
@@ -59,7 +67,7 @@ def improvise(habit: Habit, random: Random) -> Plan:
     if habit == Habit.WANDER:
         return Plan(habit, random.choice((0.2, 0.5, 1.0)))
     if habit == Habit.CYCLE:
-        actions = [*range(2 * len(Direction)), WAIT_ACTION, random.randrange(ACTION_COUNT)]
+        actions = [*range(2 * len(Direction)), WAIT_ACTION, random.randrange(PLAIN_ACTION_COUNT)]
         return Plan(habit, script=bytes(random.choices(actions, k=random.randint(1, 6))))
     if habit == Habit.LEAVE:
         return Plan(habit, mistakes, random.choice([Objective.NONE, Objective.NONE, *_EXITS]))
@@ -74,19 +82,20 @@ class Player:
         own = ("status", "walk", "distances", "possible", "allowed")
         self._aimed = shard.views._replace(**{name: getattr(shard.views, name).copy() for name in own})
 
-    def adopt(self, plans: list[Plan], steps: int) -> None:
-        self._plans = np.array([(plan.habit, plan.target, plan.mistakes) for plan in plans], _PLAN)
-        self._scripts = np.full((steps, len(plans)), NO_ACTION, np.int8)
+    def adopt(self, plans: list[Plan]) -> None:
+        self._plans = np.zeros(len(plans), _PLAN)
+        for name in "habit", "target", "mistakes":
+            self._plans[name] = [getattr(plan, name) for plan in plans]
         for env, plan in enumerate(plans):
-            if plan.script:
-                self._scripts[:, env] = list((plan.script * (steps // len(plan.script) + 1))[:steps])
+            if script := plan.script[:_LONGEST_SCRIPT]:
+                self._plans["script_size"][env], self._plans["script"][env, : len(script)] = len(script), list(script)
 
-    def act(self, step: int) -> Actions:
+    def act(self) -> Actions:
         shard, luck = self._shard, self._luck.random((2, self._shard.size))
-        memory, script = shard.engine.memory, self._scripts[step]
+        memory = shard.engine.memory
         _aim(memory, shard.views, self._aimed, self._plans)
         actions = guide_actions(memory, self._aimed, luck[0], 0.0)
-        _overrule(memory, self._aimed, shard.action_mask, self._plans, script, luck[1], actions)
+        _overrule(memory, self._aimed, shard.action_mask, self._plans, luck[1], actions)
         return actions
 
 
@@ -118,8 +127,10 @@ def _mark_lines(walk: NDArray[np.uint8], point: int, near: int, far: int) -> Non
 @compiled
 def _mark_targets(ram: Ram, walk: NDArray[np.uint8], habit: int, target: int) -> int:
     """Returns the objective whose wavefront leads to them. That of any exit starts from the points marked."""
-    if habit == Habit.GO_TO:
+    if habit == Habit.GO_TO or habit == Habit.PRY:
         walk[target] |= OPENING
+    elif habit == Habit.CLEAR:
+        return Objective.ENEMIES.value
     elif habit == Habit.LEAVE:
         if target == Objective.STAIRS:
             return target
@@ -142,7 +153,7 @@ def _mark_targets(ram: Ram, walk: NDArray[np.uint8], habit: int, target: int) ->
         elif beam_ready(ram):
             far = _BEAM_RANGES[target % len(_BEAM_RANGES)]
         if slot != _NO_SLOT:
-            _mark_lines(walk, object_point(ram, slot), near, far)
+            _mark_lines(walk, object_point(ram, weak_slot(ram, slot)), near, far)
     return Objective.EXIT_N.value
 
 
@@ -153,11 +164,12 @@ def _aim(memory: NDArray[np.uint8], views: Views, aimed: Views, plans: NDArray[A
         ram, habit, target, walk = memory[env], plans[env].habit, int(plans[env].target), aimed.walk[env]
         aimed.status[env] = views.status[env]
         copy_bytes(views.walk[env], walk, GRID_SIZE)
-        peaceful = habit == Habit.SHIELD or (habit >= Habit.COLLECT and plans[env].mistakes == 0)
+        has_errand = Habit.COLLECT <= habit <= Habit.GO_TO or habit == Habit.PRY
+        peaceful = habit == Habit.SHIELD or (has_errand and plans[env].mistakes == 0)
         for action in range(ACTION_COUNT):
             aimed.possible[env, action] = views.possible[env, action] and (kind_of(action) == Kind.MOVE or not peaceful)
             aimed.allowed[env, action] = views.allowed[env, action]
-        if habit <= Habit.GUIDE or habit == Habit.COLLIDE:
+        if habit <= Habit.GUIDE or habit == Habit.COLLIDE or habit == Habit.RUSH:
             for point in range(GRID_SIZE):
                 aimed.distances[env, point] = views.distances[env, point]
             continue
@@ -169,8 +181,10 @@ def _aim(memory: NDArray[np.uint8], views: Views, aimed: Views, plans: NDArray[A
             if aimed.distances[env, point] != NO_DISTANCE:
                 break
             target = target + 1 if Objective.EXIT_N <= target < Objective.STAIRS else Objective.EXIT_N.value
+        aimed.status[env]["tool"] = NO_TOOL
         # With no objective, the guide would wander.
-        aimed.status[env]["objective"] = Objective.ENEMIES.value if habit == Habit.FIGHT else Objective.ITEM.value
+        fights = habit == Habit.FIGHT or habit == Habit.CLEAR
+        aimed.status[env]["objective"] = Objective.ENEMIES.value if fights else Objective.ITEM.value
         for side in range(4):
             at_the_exit = habit == Habit.LEAVE and (walk[point] & OPENING) != 0
             aimed.allowed[env, side] = neighbour(point, side) >= 0 or at_the_exit
@@ -204,8 +218,23 @@ def _is_safe_to_stand(ram: Ram, motion: NDArray[np.float32]) -> bool:
 
 
 @compiled
-def _by_habit(ram: Ram, aimed: Views, env: int, plan: Any, guided: int) -> int:
+def _rush(ram: Ram, aimed: Views, env: int, guided: int, luck: float) -> int:
+    status, point = aimed.status[env], link_point(ram)
+    if status["distance"] <= 0 or (status["objective"] == Objective.ENEMIES and kind_of(guided) != Kind.MOVE):
+        return guided
+    for turn in range(4):
+        side = (int(4 * luck) + turn) % 4
+        ahead, is_open = neighbour(point, side), aimed.walk[env, point] & DIRECTION_BITS[side]
+        if ahead >= 0 and is_open and aimed.allowed[env, side] and aimed.distances[env, ahead] == status["distance"] - 1:
+            return side
+    return guided
+
+
+@compiled
+def _by_habit(ram: Ram, aimed: Views, env: int, plan: Any, guided: int, luck: float) -> int:
     habit, motion = plan.habit, aimed.motion[env]
+    if habit == Habit.RUSH:
+        return _rush(ram, aimed, env, guided, luck)
     if habit == Habit.WANDER:
         return max(aimed.status[env]["action"], 0)
     if habit == Habit.WAIT:
@@ -227,16 +256,18 @@ def _overrule(
     aimed: Views,
     masks: NDArray[np.bool_],
     plans: NDArray[Any],
-    script: Actions,
     luck: NDArray[np.float64],
     actions: Actions,
 ) -> None:
     """Turn the guide's actions into the plans'."""
     for env in range(len(plans)):
-        if luck[env] < plans[env].mistakes:
-            action = pick_uniformly(masks[env], luck[env] / plans[env].mistakes)
-        elif script[env] != NO_ACTION:
-            action = script[env]
+        plan = plans[env]
+        if luck[env] < plan.mistakes:
+            choices = ACTION_COUNT if plan.habit == Habit.WANDER else PLAIN_ACTION_COUNT  # the menu takes long
+            action = pick_uniformly(masks[env, :choices], luck[env] / plan.mistakes)
+        elif plan.script_size and (plan.turn or plan.habit != Habit.PRY or link_point(memory[env]) == plan.target):
+            action = plan.script[plan.turn % plan.script_size]
+            plan.turn += 1
         else:
-            action = _by_habit(memory[env], aimed, env, plans[env], actions[env])
-        actions[env] = action if action < ACTION_COUNT and masks[env, action] else WAIT_ACTION
+            action = _by_habit(memory[env], aimed, env, plan, actions[env], luck[env] * 4096 % 1)
+        actions[env] = action if masks[env, action] else WAIT_ACTION

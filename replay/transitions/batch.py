@@ -241,7 +241,7 @@ class Transitions(Facts):
 
     @property
     def same_room(self) -> Mask:
-        return self.place == self.place_before
+        return (self.place == self.place_before) & ~self.came_round
 
     @property
     def hurt(self) -> Mask:

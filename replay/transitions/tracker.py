@@ -16,6 +16,7 @@ from replay.transitions.prefetch import prefetch
 from replay.zelda.actions import Kind, Objective, direction_of, kind_of
 from replay.zelda.events.facts import FACTS, Step
 from replay.zelda.events.observing import count_items, observe
+from replay.zelda.ram import addresses as at
 from replay.zelda.ram.geometry import tile
 from replay.zelda.ram.state import ITEMS, LEVEL_SHIFT, PLACES, Ram, place
 from replay.zelda.tasks.discovery import visit
@@ -161,17 +162,19 @@ def _begin(history: Past, ram: Ram) -> None:
 
 
 @compiled
-def _cover(history: Past, row: Any, step: Step) -> None:
+def _cover(history: Past, row: Any, after: Ram, step: Step) -> None:
     """Within an objective this moves as its distance does. A new objective takes up where the last left off."""
     step.covered_before = history.covered
     if step.captured:
         history.covered = history.covered_at_entrance
+    elif step.came_round:  # only the maze's count tells the right way from a wrong one
+        history.covered += 1 if after[at.MAZE_STEP] else -1
     elif step.place != step.place_before:
         history.covered += 1 if row.on_route else -1
         if (step.place ^ step.place_before) >> LEVEL_SHIFT:
             history.covered_at_entrance = history.covered
     else:
-        killed = step.kills[0] + step.kills[1] + step.kills[2] > 0
+        killed = step.kills.sum() > 0
         distance = row.distance_on_old_map if killed or row.objective != history.objective else row.distance
         if distance != NO_DISTANCE and history.distance != NO_DISTANCE:
             history.covered += history.distance - distance
@@ -188,7 +191,7 @@ def _remember(history: Past, row: Any, after: Ram, step: Step) -> None:
     step.held_distance = history.held_distance if row.distance == NO_DISTANCE else row.distance
     step.on_route, step.found, step.leg_before = row.on_route, row.found, history.leg
     if step.has_route:
-        _cover(history, row, step)
+        _cover(history, row, after, step)
     else:
         step.covered_before = step.covered = history.covered
     if row.on_route:
@@ -201,7 +204,7 @@ def _remember(history: Past, row: Any, after: Ram, step: Step) -> None:
         step.collected[item] = history.collected[item]
 
     x, y = tile(after, variable(0))
-    same_room, is_move = step.place == step.place_before, step.kind == Kind.MOVE
+    same_room, is_move = step.place == step.place_before and not step.came_round, step.kind == Kind.MOVE
     for side in range(4):
         step.at_locked_door |= same_room and is_locked(history.doors[side]) and y * GRID_COLUMNS + x == doorstep(side)
     if not same_room or (is_move and (step.picked_up or step.hit)):

@@ -9,17 +9,19 @@ from numpy.typing import NDArray
 
 from data.compiled import callback, compiled
 from replay.pad import CONTROLLER_SIGNATURE, MAX_FRAMES, MEMORY_SIZE, SCRATCH_SIZE, STEP_OVER, Button
-from replay.zelda.actions import DIRECTION_BITS, Direction, Kind, direction_of, kind_of
+from replay.zelda.actions import DIRECTION_BITS, NO_TOOL, Direction, Kind, direction_of, kind_of, tool_of
 from replay.zelda.ram import addresses as at
-from replay.zelda.ram.modes import Mode, can_act, has_control
+from replay.zelda.ram.inventory import MENU_SLOTS
+from replay.zelda.ram.modes import Mode, can_act, has_control, menu_is_ready
 
-_PHASE, _START, _POSITION, _PATIENCE, _PRESSES, _INTERRUPTED = range(6)  # in the scratch space
-_PRESSING, _RELEASED = range(2)
+_PHASE, _START, _POSITION, _PATIENCE, _PRESSES, _INTERRUPTED, _BEGAN = range(7)  # in the scratch space
+_PRESSING, _RELEASED, _OPENING_MENU, _IN_MENU = range(4)
 
 ARROWS: Final = (Button.UP.value, Button.DOWN.value, Button.RIGHT.value, Button.LEFT.value)  # by Direction
 _WAIT_FRAMES: Final = 6
 _STALL_FRAMES: Final = 3  # a frame that lags ignores the pad, so one still frame proves nothing
 _TURN_FRAMES: Final = 8
+_MOST_MENU_PRESSES: Final = 24
 
 
 @compiled
@@ -47,12 +49,36 @@ def _use(pad: NDArray[np.int32], button: int, direction: int, frame: int, memory
 
 
 @compiled
+def _work_menu(pad: NDArray[np.int32], slot: int, frame: int, memory: NDArray[np.uint8]) -> int:
+    """Opens the menu, moves to a slot and closes it. Buttons act on the press, so every other frame has none."""
+    is_open, selected = memory[at.ITEM_MENU] != 0, memory[at.SELECTED_ITEM]
+    if is_open:
+        pad[_PHASE] = _IN_MENU
+    elif pad[_PHASE] == _IN_MENU:
+        pad[_PHASE], pad[_PRESSES], pad[_BEGAN] = _PRESSING, 0, frame
+        return 0
+    elif not has_control(memory) or pad[_PRESSES] == _STALL_FRAMES:
+        pad[_PHASE] = _RELEASED
+        return 0
+    if frame % 2 or (is_open and not menu_is_ready(memory)):
+        return 0
+    pad[_PRESSES] += 1
+    if not is_open or selected == slot or pad[_PRESSES] > _MOST_MENU_PRESSES:
+        return Button.START.value
+    return Button.RIGHT.value if selected < slot else Button.LEFT.value
+
+
+@compiled
 def next_buttons(pad: NDArray[np.int32], action: int, frame: int, memory: NDArray[np.uint8]) -> int:
     """The buttons for this frame of a step, or STEP_OVER. `pad` is scratch space, which frame 0 clears."""
     if frame == 0:
         pad[:] = 0
-    elif frame == MAX_FRAMES or memory[at.MODE] == Mode.DYING:  # the Triforce's fanfare takes about 700
+        if tool_of(action) != NO_TOOL and memory[at.SELECTED_ITEM] != MENU_SLOTS[tool_of(action)]:
+            pad[_PHASE] = _OPENING_MENU
+    elif frame == MAX_FRAMES or memory[at.MODE] == Mode.DYING or memory[at.MODE] == Mode.ENDING:
         return STEP_OVER
+    if pad[_PHASE] >= _OPENING_MENU:
+        return _work_menu(pad, MENU_SLOTS[tool_of(action)], frame, memory)
 
     kind, direction = kind_of(action), direction_of(action)
     if kind == Kind.WAIT and frame < _WAIT_FRAMES:
@@ -63,7 +89,7 @@ def next_buttons(pad: NDArray[np.int32], action: int, frame: int, memory: NDArra
             buttons = _walk(pad, direction, frame, memory)
         elif kind != Kind.WAIT and can_act(memory):
             button = Button.A.value if kind == Kind.SWORD else Button.B.value
-            buttons = _use(pad, button, direction, frame, memory)
+            buttons = _use(pad, button, direction, frame - pad[_BEGAN], memory)
         if buttons:
             return buttons
         pad[_PHASE] = _RELEASED

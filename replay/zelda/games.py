@@ -34,12 +34,19 @@ class Revision(msgspec.Struct, frozen=True):
     verified: bool = False  # the headless engine has run it in lockstep with stable-retro
 
 
+class Gift(msgspec.Struct, frozen=True):
+    room: int
+    prize: int
+
+
 class GameFacts(msgspec.Struct, frozen=True):
     boot: str
     dungeons: tuple[Dungeon, ...]
     size: int = 0
     revisions: tuple[Revision, ...] = ()
     bundled: str = ""
+    statues: int = 0  # where the ROM lists the statues that hide something
+    gifts: tuple[Gift, ...] = ()  # for a game that has no tables of caves, cellars and triggers, and no item menu
 
 
 class Game(msgspec.Struct, frozen=True):
@@ -52,6 +59,11 @@ class Game(msgspec.Struct, frozen=True):
     def body(self) -> bytes:
         """The ROM without its header."""
         return self.rom[_HEADER_SIZE:]
+
+    @property
+    def is_whole(self) -> bool:
+        """Whether it has the real game's tables and item menu."""
+        return not self.facts.gifts
 
     @property
     def sha1(self) -> str:

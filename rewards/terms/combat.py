@@ -10,8 +10,9 @@ from rewards.terms.term import Values, term
 Per = Literal["step", "enemy", "hit-point", "kill"]
 
 
-def _dealt(steps: Transitions, weapon: Weapon, per: Per) -> Values:
-    counts = {"hit-point": steps.hit_points, "kill": steps.kills}.get(per, steps.hits)[:, weapon.value]
+def _dealt(steps: Transitions, per: Per, *weapons: Weapon) -> Values:
+    by_weapon = {"hit-point": steps.hit_points, "kill": steps.kills}.get(per, steps.hits)
+    counts = by_weapon[:, [weapon.value for weapon in weapons]].sum(axis=1)
     return counts > 0 if per == "step" else counts
 
 
@@ -31,13 +32,13 @@ def _fruitless_swing(steps: Transitions) -> Values:
 @term("combat", when=_hit)
 def reward_hit(steps: Transitions, per: Per = "step") -> Values:
     """Any weapon but a beam or a bomb hurt an enemy."""
-    return _dealt(steps, Weapon.SWORD, per) * ~(steps.hit_near_wallmaster | _in_overworld_cave(steps))
+    return _dealt(steps, per, Weapon.SWORD, Weapon.ITEM) * ~(steps.hit_near_wallmaster | _in_overworld_cave(steps))
 
 
 @term("combat", when=_hit)
 def reward_beam_hit(steps: Transitions, per: Per = "step") -> Values:
     """A sword beam hurt an enemy."""
-    return _dealt(steps, Weapon.BEAM, per) * ~steps.hit_near_wallmaster
+    return _dealt(steps, per, Weapon.BEAM) * ~steps.hit_near_wallmaster
 
 
 @term("combat", when=_fruitless_swing)
@@ -56,7 +57,7 @@ def penalty_attack_no_enemies(steps: Transitions) -> Values:
 @term("combat", when=_hit)
 def penalty_attack_cave(steps: Transitions) -> Values:
     """A hit in an overworld cave."""
-    return _dealt(steps, Weapon.SWORD, "step") & _in_overworld_cave(steps)
+    return _dealt(steps, "step", Weapon.SWORD, Weapon.ITEM) & _in_overworld_cave(steps)
 
 
 @term("combat")
@@ -74,4 +75,4 @@ def penalty_bomb_miss(steps: Transitions) -> Values:
 @term("combat", when=_hit)
 def reward_bomb_hit(steps: Transitions, per: Per = "enemy", at_most: Annotated[float, Meta(gt=0)] = 99) -> Values:
     """A bomb hurt enemies."""
-    return np.minimum(_dealt(steps, Weapon.BOMB, per), at_most)
+    return np.minimum(_dealt(steps, per, Weapon.BOMB), at_most)

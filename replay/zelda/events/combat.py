@@ -7,9 +7,10 @@ from typing import Final
 import numpy as np
 
 from data.compiled import compiled, variable
-from replay.zelda.actions import Kind
+from replay.zelda.actions import Kind, Tool
 from replay.zelda.events.facts import Step, Weapon
 from replay.zelda.ram import addresses as at
+from replay.zelda.ram.bosses import hit_points, is_dodongo, is_gleeok, tool_against, weak_slot
 from replay.zelda.ram.geometry import ahead_and_aside, facing, is_within, offset, tile
 from replay.zelda.ram.state import (
     BEAM_BURSTING,
@@ -36,6 +37,9 @@ _BOMB_FUSE: Final = 0x12
 _BOMB_BLAST: Final = 0x13
 _BOMB_SMOKE: Final = 0x14
 _BOMB_DAMAGE: Final = 4
+_ROD_SHOT = _FOOD = 0x80  # the states in which they have the beam's slot and the boomerang's
+# These only ever vanish or split.
+_NEVER_HURT: Final = np.isin(np.arange(256), [Type.LOOSE_HEAD, Type.DIGDOGGER, Type.LONE_DIGDOGGER])
 
 # In pixels, with room for what an enemy moves within a step.
 _BLAST_REACH: Final = 32
@@ -67,7 +71,7 @@ def _presence(ram: Ram, slot: int) -> int:
     """Scrambled, so that in a sum over the slots one enemy's wound cannot cancel another's recovery."""
     if not is_enemy(ram, slot):
         return 1 if is_drop(ram, slot) else 0
-    condition = byte(ram, at.HIT_POINTS + slot) >> 4
+    condition = hit_points(ram, slot) & 15
     if is_dying(ram, slot):
         condition = _DYING
     elif ram[at.UNPLACED + slot]:
@@ -96,8 +100,8 @@ def observe_enemies(before: Ram, after: Ram, step: Step) -> None:
             active_change += 1
             if was_active:
                 exposed |= _tiles_exposed(after, slot)
-            x, y = offset(after, slot)
-            ahead, aside = ahead_and_aside(after, slot, heading)
+            x, y = offset(after, weak_slot(after, slot))
+            ahead, aside = ahead_and_aside(after, weak_slot(after, slot), heading)
             nearest = min(nearest, x * x + y * y)
             if ahead > aside:
                 nearest_ahead = min(nearest_ahead, x * x + y * y)
@@ -119,19 +123,33 @@ def observe_enemies(before: Ram, after: Ram, step: Step) -> None:
 
 
 @compiled
-def _hit_points(ram: Ram, slot: int) -> int:
-    """Until an enemy is placed, its slot holds another's."""
-    return 0 if ram[at.UNPLACED + slot] else byte(ram, at.HIT_POINTS + slot) >> 4
+def _item_struck(before: Ram, after: Ram, slot: int, step: Step) -> bool:
+    """Whether a tool other than a bomb was at the enemy."""
+    for tool_slot in (at.BEAM_SLOT, at.BOOMERANG_SLOT, at.FIRST_BOMB_SLOT, at.SECOND_BOMB_SLOT, at.ARROW_SLOT):
+        for ram in (before, after):
+            state = ram[at.STATE + tool_slot]
+            if tool_slot == at.BEAM_SLOT:
+                is_out = state >= _ROD_SHOT
+            elif tool_slot == at.BOOMERANG_SLOT:
+                is_out = 0 < state < _FOOD
+            else:
+                is_out = state > (0 if tool_slot == at.ARROW_SLOT else _BOMB_SMOKE)
+            if is_out and is_within(variable(_BLAST_REACH), before, slot, ram, tool_slot):
+                return True
+    return step.kind == Kind.ITEM and before[at.STATE + at.BEAM_SLOT] != BEAM_FLYING
 
 
 @compiled
-def _weapon(before: Ram, after: Ram, slot: int, step: Step) -> int:
+def _weapon(before: Ram, after: Ram, body: int, step: Step) -> int:
     """The weapon slots tell what could have hurt this enemy, and its position and wound which of those did."""
+    slot, needed = weak_slot(before, body), tool_against(before, body)
+    if needed == Tool.ARROWS or (needed == Tool.BOMBS and step.kind != Kind.SWORD):
+        return Weapon.ITEM.value if needed == Tool.ARROWS else Weapon.BOMB.value
     ahead, aside = ahead_and_aside(before, slot, step.direction)
     by_blade = step.kind == Kind.SWORD and -4 <= ahead <= _BLADE_REACH and aside <= _BLADE_WIDTH
-    had = _hit_points(before, slot)
+    had = hit_points(before, body)
     wound = had - (byte(after, at.HIT_POINTS + slot) >> 4)  # an overkill leaves none
-    if wound == _BOMB_DAMAGE or (wound <= 0 and (had > 0 or not by_blade)):
+    if (wound == _BOMB_DAMAGE or (wound <= 0 and (had > 0 or not by_blade))) and not is_gleeok(before, body):
         for bomb in (at.FIRST_BOMB_SLOT, at.SECOND_BOMB_SLOT):
             was, now = before[at.STATE + bomb], after[at.STATE + bomb]
             blast = was == _BOMB_BLAST or now == _BOMB_BLAST or (was == _BOMB_FUSE and now == _BOMB_SMOKE)
@@ -141,8 +159,23 @@ def _weapon(before: Ram, after: Ram, slot: int, step: Step) -> int:
     if was == BEAM_FLYING and now != BEAM_FLYING:  # it may have burst on a wall while the blade hit
         burst_on_it = not by_blade or is_within(variable(_BURST_REACH), before, slot, after, variable(at.BEAM_SLOT))
         return Weapon.BEAM.value if burst_on_it else Weapon.SWORD.value
+    if not by_blade and _item_struck(before, after, slot, step):
+        return Weapon.ITEM.value
     # A beam that bursts within the swing that fired it takes the credit from the blade.
     return Weapon.BEAM.value if step.beam_ready and now == BEAM_BURSTING else Weapon.SWORD.value
+
+
+@compiled
+def _wound(before: Ram, after: Ram, slot: int) -> int:
+    """The hit points that an enemy has lost, if it is still in its slot."""
+    kind = before[at.TYPE + slot]
+    if is_dodongo(before, slot):  # it has none to speak of, and dies of its second bomb
+        return int(byte(after, at.BOMBS_SWALLOWED + slot) > byte(before, at.BOMBS_SWALLOWED + slot))
+    if kind == Type.GANON:  # his are filled again as he is stunned, and only the silver arrow counts from then on
+        stunned = after[at.STATE + slot] != 0 and before[at.STATE + slot] == 0
+        return hit_points(before, slot) - (0 if stunned else hit_points(after, slot))
+    had = hit_points(before, slot)
+    return had - hit_points(after, slot) if had else 0
 
 
 @compiled
@@ -154,23 +187,23 @@ def observe_hits(before: Ram, after: Ram, step: Step) -> None:
         for slot in range(_FIRST, _END):
             unseen_kills -= is_enemy(before, slot) and is_dying(before, slot) and not is_dying(after, slot)
     for slot in range(_FIRST, _END):
-        if not is_enemy(before, slot) or is_dying(before, slot):
-            continue
         was, now = before[at.TYPE + slot], after[at.TYPE + slot]
-        had = _hit_points(before, slot)
+        if not is_enemy(before, slot) or is_dying(before, slot) or _NEVER_HURT[was]:
+            continue
         removed = 0
         if now == was:
-            killed = is_dying(after, slot)
-            removed = had - (byte(after, at.HIT_POINTS + slot) >> 4)
+            killed = is_dying(after, slot) or not is_enemy(after, slot)
+            removed = _wound(before, after, slot)
         elif now == Type.DEAD_SEGMENT:
             killed = True
         else:
-            killed = now == Type.DROP or (now == 0 and unseen_kills > 0 and was != Type.ZORA and was != Type.ZOL)
+            splits = was == Type.ZOL or was == Type.VIRE
+            killed = now == Type.DROP or (now == 0 and unseen_kills > 0 and was != Type.ZORA and not splits)
             unseen_kills -= killed
-            if was == Type.ZOL and before[at.STATE + slot] == 0:  # it was whole, and has split
+            if splits and before[at.STATE + slot] == 0:  # it was whole, and has split
                 removed = 1
         if killed:
-            removed = max(had, 1)  # Keese and Gels have no hit points
+            removed = max(hit_points(before, slot), 1)  # Keese and Gels have no hit points
         if removed > 0:
             weapon = _weapon(before, after, slot, step)
             step.hit = True

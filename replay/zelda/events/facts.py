@@ -10,9 +10,10 @@ from replay.zelda.ram.state import ITEMS
 
 
 class Weapon(IntEnum):
-    SWORD = 0  # and whatever else is neither a beam nor a bomb
+    SWORD = 0
     BEAM = 1
     BOMB = 2
+    ITEM = 3  # an arrow, a flame, the rod or the boomerang
 
 
 Flags = Annotated[NDArray[np.bool_], "?"]
@@ -43,6 +44,7 @@ class Facts:
     x: Integers
     y: Integers
     moved: Flags  # to another position or place
+    came_round: Flags  # a maze brought Link back into the room that he left
     captured: Flags  # a wallmaster carried Link off
 
     # In hearts. A step can hold both damage and healing.

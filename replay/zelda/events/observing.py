@@ -26,7 +26,7 @@ from replay.zelda.ram.state import (
     item_value,
     place,
 )
-from replay.zelda.world.rooms import BOTTOM, LEFT, RIGHT, TOP
+from replay.zelda.world.rooms import BOTTOM, LEFT, RIGHT, TOP, has_come_round, link_point
 
 _ITEM_COUNT: Final = len(ITEMS)
 _CONTAINER: Final = ITEMS.index("heart-container")
@@ -128,7 +128,8 @@ def observe(before: Ram, after: Ram, step: Step) -> None:
     _observe_items(before, after, step)
     observe_enemies(before, after, step)
     offered = 0
-    if origin == destination:
+    step.came_round = origin == destination and has_come_round(link_point(before), link_point(after))
+    if origin == destination and not step.came_round:
         observe_hits(before, after, step)
         offered = _observe_drops(before, after, step)
     else:

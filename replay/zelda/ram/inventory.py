@@ -3,20 +3,21 @@
 from typing import Final
 
 from data.compiled import compiled
+from replay.zelda.actions import NO_TOOL, TOOL_COUNT, Tool
 from replay.zelda.ram import addresses as at
-from replay.zelda.ram.state import ITEM_ADDRESSES, Ram, byte
+from replay.zelda.ram.state import ITEM_ADDRESSES, Ram
 
-# Hearts are given as health, and the Triforce is only ever won.
-MOST_OF_ITEM: Final = {item: 1 for item in ITEM_ADDRESSES if item not in ("heart-container", "triforce")} | {
+# Hearts are given as health.
+MOST_OF_ITEM: Final = {item: 1 for item in ITEM_ADDRESSES if item != "heart-container"} | {
     **dict.fromkeys(("arrows", "candle", "potion", "ring", "boomerang"), 2),
-    **dict.fromkeys(("compass", "map", "rupees", "keys"), 255),
+    **dict.fromkeys(("compass", "map", "triforce", "rupees", "keys"), 255),
     "sword": 3,
     "bombs": 16,
     "magic_shield": 1,
 }
-SELECTABLE: Final = {"boomerang": 0, "bombs": 1, "arrows": 2, "candle": 4, "whistle": 5, "food": 6, "potion": 7}
-SELECTABLE["magic_rod"] = 8
-_BOOMERANG, _BOMBS, _ARROWS, _LAST_SELECTABLE = (SELECTABLE[i] for i in ("boomerang", "bombs", "arrows", "magic_rod"))
+# By Tool: its place in the item menu. The game keeps how many Link has at that offset from the sword.
+MENU_SLOTS: Final = (0, 1, 2, 4, 5, 6, 7, 8, 15)
+SELECTABLE: Final = {tool.name.lower(): slot for tool, slot in zip(Tool, MENU_SLOTS, strict=True)}
 _USUAL_BOMB_LIMIT: Final = 8
 
 
@@ -36,16 +37,30 @@ def can_strike(ram: Ram) -> bool:
 
 
 @compiled
-def can_bomb(ram: Ram) -> bool:
-    return ram[at.SELECTED_ITEM] == _BOMBS and ram[at.BOMBS] > 0
+def selected_tool(ram: Ram) -> int:
+    for tool in range(TOOL_COUNT):
+        if ram[at.SELECTED_ITEM] == MENU_SLOTS[tool]:
+            return tool
+    return NO_TOOL
 
 
 @compiled
-def can_use_item(ram: Ram) -> bool:
-    """Whether something other than bombs is on the B button, and would work."""
-    selected = byte(ram, at.SELECTED_ITEM)
-    if selected == _BOOMERANG:
+def can_use(ram: Ram, tool: int) -> bool:
+    """Whether it would work, were it on the B button."""
+    if tool == Tool.BOOMERANG:
         return ram[at.BOOMERANG] > 0 or ram[at.MAGIC_BOOMERANG] > 0
-    if selected == _ARROWS:
+    if tool == Tool.ARROWS:
         return ram[at.ARROWS] > 0 and ram[at.BOW] > 0 and ram[at.RUPEES] > 0
-    return _ARROWS < selected <= _LAST_SELECTABLE and ram[at.SWORD + selected] > 0
+    if tool == Tool.LETTER:  # once it has been shown, or with a potion in its place, the menu skips it
+        return ram[at.LETTER] == 1 and ram[at.POTION] == 0
+    return tool != NO_TOOL and ram[at.SWORD + MENU_SLOTS[tool]] > 0
+
+
+@compiled
+def is_busy(ram: Ram, tool: int) -> bool:
+    """Whether its last use is still running its course."""
+    if tool == Tool.BOMBS or tool == Tool.CANDLE:
+        return ram[at.STATE + at.FIRST_BOMB_SLOT] != 0
+    if tool == Tool.WHISTLE:
+        return ram[at.POND_DRAINED] != 0
+    return ram[at.STATE + (at.ARROW_SLOT if tool == Tool.ARROWS else at.BOOMERANG_SLOT)] != 0

@@ -21,6 +21,7 @@ class Mode(IntEnum):
     CAVE = 0x0B
     SHORTCUT_CAVE = 0x0C
     DYING = 0x11
+    ENDING = 0x13
 
 
 @compiled
@@ -28,8 +29,16 @@ def has_control(ram: NDArray[np.uint8]) -> bool:
     """No scroll, text, menu or cut-scene is running."""
     mode = ram[at.MODE]
     playing = mode == Mode.PLAY or mode == Mode.CELLAR or Mode.CAVE <= mode <= Mode.SHORTCUT_CAVE
-    held = ram[at.PAUSED] | ram[at.ITEM_MENU] | ram[at.WHISTLE_TIMER] | ram[at.ITEM_LIFT_TIMER] | ram[at.ROOM_LIGHTING]
-    return playing and ram[at.MODE_RUNNING] == 1 and (ram[at.STATE] & _HALTED) == 0 and held == 0
+    held = ram[at.PAUSED] | ram[at.ITEM_MENU] | ram[at.WHISTLE_TIMER] | ram[at.ROOM_LIGHTING]
+    # With no item the timer stands still: after Ganon's entrance, and for bombs, which are item 0.
+    lifting = ram[at.ITEM_LIFT_TIMER] != 0 and ram[at.ITEM_LIFTED] != 0
+    return playing and ram[at.MODE_RUNNING] == 1 and (ram[at.STATE] & _HALTED) == 0 and held == 0 and not lifting
+
+
+@compiled
+def menu_is_ready(ram: NDArray[np.uint8]) -> bool:
+    """The item menu has slid in, and takes input."""
+    return ram[at.ITEM_MENU] == (7 if ram[at.LEVEL] else 8)
 
 
 @compiled

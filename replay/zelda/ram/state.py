@@ -25,25 +25,58 @@ _HEART_DROP, _FAIRY_DROP = 0x22, 0x23
 class Type(IntEnum):
     """The object types that a rule singles out."""
 
+    RED_DARKNUT = 0x0B
+    BLUE_DARKNUT = 0x0C
     BLUE_LEEVER = 0x0F
     RED_LEEVER = 0x10
     ZORA = 0x11
+    VIRE = 0x12
     ZOL = 0x13
+    SMALL_DIGDOGGER = 0x18
     BOULDER_SOURCE = 0x1F
     BOULDER = 0x20
+    RED_WIZZROBE = 0x24
+    PATRA_EYE = 0x25
+    OTHER_PATRA_EYE = 0x26
     WALLMASTER = 0x27
     FIRST_BUBBLE = 0x2B
     LAST_BUBBLE = 0x2D
+    WHIRLWIND = 0x2E
+    POND_FAIRY = 0x2F
+    DODONGO_OF_THREE = 0x31
     DODONGO = 0x32
+    BLUE_GOHMA = 0x33
+    RED_GOHMA = 0x34
+    RUPEE_HOARD = 0x35
+    HUNGRY_GORIYA = 0x36
+    ZELDA = 0x37
+    DIGDOGGER = 0x38
+    LONE_DIGDOGGER = 0x39
+    MANHANDLA = 0x3C
     AQUAMENTUS = 0x3D
+    GANON = 0x3E
+    GUARD_FIRE = 0x3F
     FIRE = 0x40
-    LAST_ENEMY = 0x48
+    FIRST_GLEEOK = 0x42  # with one head
+    LAST_GLEEOK = 0x45
+    LOOSE_HEAD = 0x46
+    PATRA = 0x47
+    LAST_ENEMY = 0x48  # the other Patra
     BLADE_TRAP = 0x49
     FIRST_PROJECTILE = 0x53
     LAST_PROJECTILE = 0x5C
     DEAD_SEGMENT = 0x5D
     DROP = 0x60
+    LOOSE_ROCK = 0x62
+    WEAK_WALL = 0x63
+    DRY_BUSH = 0x64
+    LOOSE_GRAVE = 0x65
+    LOOSE_BLOCK = 0x68
 
+
+_IS_ENEMY: Final = (np.arange(256) > 0) & (np.arange(256) <= Type.LAST_ENEMY.value)
+_IS_ENEMY[[Type.WHIRLWIND, Type.POND_FAIRY, Type.RUPEE_HOARD, Type.HUNGRY_GORIYA, Type.ZELDA]] = False
+_IS_ENEMY[[Type.GUARD_FIRE, Type.FIRE]] = False
 
 ITEM_ADDRESSES: Final = {
     "sword": at.SWORD,
@@ -118,8 +151,18 @@ def place_name(where: int) -> str:
 
 @compiled
 def is_enemy(ram: Ram, slot: int) -> bool:
+    """Ganon's ashes keep his type, and are none."""
     kind = ram[at.TYPE + slot]
-    return 0 < kind <= Type.LAST_ENEMY and kind != Type.FIRE
+    return _IS_ENEMY[kind] and not (kind == Type.GANON and ram[at.GANON_DEATH + slot])
+
+
+@compiled
+def find(ram: Ram, first: int, last: int) -> int:
+    """The first slot whose type is in this range, or 0."""
+    for slot in range(at.FIRST_OBJECT_SLOT, at.LAST_OBJECT_SLOT + 1):
+        if first <= ram[at.TYPE + slot] <= last:
+            return slot
+    return 0
 
 
 @compiled

@@ -7,15 +7,18 @@ from numpy.typing import NDArray
 
 from data.compiled import compiled, variable
 from data.rows import NO_DISTANCE
-from replay.zelda.actions import DIRECTION_BITS, STEP_X, STEP_Y, WAIT_ACTION, Kind, Objective, action_of
+from replay.zelda.actions import DIRECTION_BITS, NO_TOOL, STEP_X, STEP_Y, WAIT_ACTION, Kind, Objective, Tool, action_of, menu_action
 from replay.zelda.ram import addresses as at
-from replay.zelda.ram.geometry import offset
-from replay.zelda.ram.state import Ram, Type, beam_ready, is_active, is_drop
+from replay.zelda.ram.bosses import is_immune, is_open_from, tool_against, weak_slot
+from replay.zelda.ram.geometry import facing, offset
+from replay.zelda.ram.inventory import is_busy
+from replay.zelda.ram.state import Ram, Type, beam_ready, byte, is_active, is_drop
 from replay.zelda.ram.threats import STANDING, distance_in_line, gap, in_sword_reach, is_shot, is_threat
 from replay.zelda.tasks.referee import Views
+from replay.zelda.world.obstacles import ANYWHERE, side_towards
 from replay.zelda.world.rooms import BOMBABLE, link_point, neighbour
 
-_NONE: Final = -1
+NO_CHOICE: Final = -1
 _SAFE_GAP: Final = 16.0  # pixels
 _NEXT_STEPS: Final = (3, 12)  # frames
 _DETOUR: Final = 48  # pixels that a drop is worth
@@ -33,30 +36,59 @@ def _risk(ram: Ram, views: Views, console: int, direction: int, shots_only: np.b
 
 
 @compiled
-def _attack(ram: Ram, views: Views, console: int, luck: float) -> int:
-    possible, status = views.possible[console], views.status[console]
-    can_strike, can_bomb = possible[action_of(Kind.SWORD.value, 0)], possible[action_of(Kind.BOMBS.value, 0)]
-    fuse_lit = ram[at.STATE + at.FIRST_BOMB_SLOT] != 0
-    side = status["objective"] - Objective.EXIT_N
-    at_a_weak_wall = 0 <= side < 4 and status["distance"] == 0 and views.doors[console, side] == BOMBABLE
-    if at_a_weak_wall and can_bomb:
-        return WAIT_ACTION if fuse_lit else action_of(Kind.BOMBS.value, side)
-    best, best_range = _NONE, 256 if status["objective"] == Objective.ENEMIES else 80
-    for slot in range(at.FIRST_OBJECT_SLOT, at.LAST_OBJECT_SLOT + 1):
-        if not is_active(ram, slot) or ram[at.INVINCIBLE + slot] > 4:
+def wield(views: Views, console: int, tool: int, direction: int) -> int:
+    """The action that uses a tool, through the menu only if it must. NO_CHOICE if there is none."""
+    action = menu_action(tool, direction)
+    if views.status[console]["selected"] == tool:
+        action = action_of(Kind.BOMBS.value if tool == Tool.BOMBS else Kind.ITEM.value, direction)
+    return action if views.possible[console, action] else NO_CHOICE
+
+
+@compiled
+def do_deed(ram: Ram, views: Views, console: int) -> int:
+    """What the objective wants of Link where he stands, if that is more than walking."""
+    status = views.status[console]
+    objective, tool, side = variable(status["objective"]), variable(status["tool"]), facing(ram)
+    if status["distance"] != 0:
+        return NO_CHOICE
+    if Objective.EXIT_N <= objective <= Objective.EXIT_W:
+        side = objective - Objective.EXIT_N.value
+        tool = Tool.BOMBS.value if views.doors[console, side] == BOMBABLE else NO_TOOL
+    elif status["target"] != ANYWHERE:
+        side = side_towards(link_point(ram), variable(status["target"]))
+    if objective == Objective.PUSH:
+        return action_of(Kind.MOVE.value, side)
+    if tool == NO_TOOL:
+        return NO_CHOICE
+    return WAIT_ACTION if is_busy(ram, tool) else wield(views, console, tool, side)
+
+
+@compiled
+def _attack(ram: Ram, views: Views, console: int, spare_bombs: int, luck: float) -> int:
+    status = views.status[console]
+    can_strike = views.possible[console, action_of(Kind.SWORD.value, 0)]
+    may_bomb = spare_bombs > 0 and status["selected"] == Tool.BOMBS and luck < _BOMB_CHANCE
+    best, best_range = NO_CHOICE, 256 if status["objective"] == Objective.ENEMIES else 80
+    for body in range(at.FIRST_OBJECT_SLOT, at.LAST_OBJECT_SLOT + 1):
+        slot, in_the_way = weak_slot(ram, body), ram[at.TYPE + body] == Type.GUARD_FIRE
+        if not (is_active(ram, body) or in_the_way) or ram[at.INVINCIBLE + slot] > 4 or is_immune(ram, body):
             continue
-        armoured = ram[at.TYPE + slot] == Type.DODONGO
+        needed = tool_against(ram, body)
+        tool = Tool.BOMBS.value if needed == NO_TOOL and may_bomb else needed
         for direction in range(4):
             ahead = distance_in_line(ram, slot, direction)
-            head_on = ram[at.FACING + slot] == DIRECTION_BITS[direction ^ 1]  # a Dodongo must swallow it
-            bomb_it = 0 < ahead <= _BOMB_RANGE and (head_on if armoured else luck < _BOMB_CHANCE)
-            if bomb_it and can_bomb and not fuse_lit:
-                return action_of(Kind.BOMBS.value, direction)
-            if armoured or not can_strike:
+            if not is_open_from(ram, body, direction):
+                continue
+            in_range = 0 < ahead <= (_BOMB_RANGE if tool == Tool.BOMBS else 256)
+            if in_range and (tool == Tool.BOMBS or tool == Tool.ARROWS) and not is_busy(ram, tool):
+                action = wield(views, console, tool, direction)
+                if action != NO_CHOICE and (needed == NO_TOOL or status["objective"] == Objective.ENEMIES):
+                    return action
+            if needed != NO_TOOL or not can_strike:
                 continue
             if in_sword_reach(ram, views.motion[console], slot, direction):
                 best, best_range = action_of(Kind.SWORD.value, direction), 0
-            elif 0 < ahead < best_range and beam_ready(ram):
+            elif 0 < ahead < best_range and beam_ready(ram) and ram[at.TYPE + body] != Type.GANON:
                 best, best_range = action_of(Kind.SWORD.value, direction), ahead
     return best
 
@@ -112,6 +144,8 @@ def guide_actions(
             actions[console] = pick_uniformly(views.possible[console], fresh_luck)
             continue
         under_fire = _risk(ram, views, console, variable(STANDING), np.bool_(True)) > _SAFE_GAP / 4
-        attack = _NONE if under_fire else _attack(ram, views, console, fresh_luck)
-        actions[console] = attack if attack != _NONE else _move(ram, views, console, fresh_luck)
+        action = NO_CHOICE if under_fire else do_deed(ram, views, console)
+        if action == NO_CHOICE and not under_fire:
+            action = _attack(ram, views, console, byte(ram, at.BOMBS) - views.status[console]["keep_bombs"], fresh_luck)
+        actions[console] = action if action != NO_CHOICE else _move(ram, views, console, fresh_luck)
     return actions

@@ -1,4 +1,4 @@
-"""After each step: how far along the route Link is, what he should do next, and whether the episode is over."""
+"""After each step: the room's map, the actions that Link has, and whether the episode is over."""
 
 from typing import Any, Final, NamedTuple
 
@@ -7,21 +7,23 @@ from numpy.typing import NDArray
 
 from data.compiled import compiled, copy_bytes, variable
 from data.rows import NO_DISTANCE, WRITE, Ending
-from replay.zelda.actions import ACTION_COUNT, DIRECTION_BITS, Kind, Objective, action_of, kind_of
+from replay.zelda.actions import ACTION_COUNT, DIRECTION_BITS, FIRST_MENU_ACTION, PLAIN_ACTION_COUNT, Kind, Objective, Tool, action_of, kind_of, tool_of
 from replay.zelda.ram import addresses as at
-from replay.zelda.ram.inventory import can_bomb, can_strike, can_use_item
+from replay.zelda.ram.inventory import can_strike, can_use, selected_tool
 from replay.zelda.ram.modes import Mode
 from replay.zelda.ram.state import CAVE_BIT, LEVEL_SHIFT, PLACES, Ram, byte, health, item_value, place
 from replay.zelda.ram.threats import MOTION_SIZE, track_motion
 from replay.zelda.tasks.discovery import discover
-from replay.zelda.tasks.route import UNSET, Route, feasible, room_index, task_done, way_back
+from replay.zelda.tasks.progress import aim, follow
+from replay.zelda.tasks.route import UNSET, Route
+from replay.zelda.world.obstacles import Deed, mark_stands, next_deed
 from replay.zelda.world.rooms import (
-    ANY_LANE,
     GRID_SIZE,
     OPENING,
     STAIRS,
     TILE_COUNT,
     doorstep,
+    has_come_round,
     has_key,
     is_locked,
     link_point,
@@ -39,6 +41,7 @@ STATUS: Final = np.dtype(
         ("luck", "u8"),  # the episode's own seed
         ("layout", "i8"),  # all but the tiles that the walk mask was made from
         ("step", "i4"),
+        ("frames", "i4"),  # of the episode so far
         ("last_step", "i4"),  # that the time limit allows
         ("idle_steps", "i4"),  # since an objective was finished or, with no route, anything was found
         ("write_size", "i4"),  # how many bytes of `writes` the coming step has
@@ -55,6 +58,12 @@ STATUS: Final = np.dtype(
         ("wanted", "i2"),  # the place that the route wants next; UNSET while there is work here
         ("distance", "i2"),
         ("distance_on_old_map", "i2"),
+        ("point", "i2"),  # Link's
+        ("target", "i2"),  # this and `tool` go with the objective, as in a Deed
+        ("ware_held", "i2"),  # how many Link had when the task of getting one began
+        ("keep_bombs", "i2"),  # that the rest of the route needs
+        ("tool", "i1"),
+        ("selected", "i1"),  # the tool on the B button
         ("action", "i1"),
         ("objective", "u1"),
         ("ending", "u1"),
@@ -95,56 +104,12 @@ def new_views(consoles: int, most_writes: int) -> Views:
 
 
 @compiled
-def _follow(ram: Ram, route: Route, status: Any) -> bool:
-    """Move the status along the route. Returns whether Link has strayed for good."""
-    here = status["place"] if ram[at.MODE] == Mode.DYING else place(ram)
-    moved = here != status["place"]
-    status["on_route"] = moved and here == status["wanted"]
-    on_a_route_room = room_index(route, here) != UNSET
-    lost = len(route.legs) > 0 and moved and not on_a_route_room and status["place"] != status["home"]
-    if status["leg"] < len(route.legs):
-        leg = route.legs[status["leg"]]
-        if status["on_route"] and status["place"] == leg["place"]:
-            status["leg"] += 1
-            status["task"] = status["idle_steps"] = 0
-            leg = route.legs[status["leg"]]
-        while task_done(ram, here, leg["place"], leg["tasks"][status["task"]]):
-            status["task"] += 1
-            status["idle_steps"] = 0
-        done_here = leg["tasks"][status["task"]] == Objective.NONE
-        if done_here and status["leg"] == len(route.legs) - 1:
-            status["leg"] += 1
-    status["place"] = here
-    if on_a_route_room:
-        status["home"] = here
-    return lost
-
-
-@compiled
-def _aim(route: Route, status: Any) -> tuple[int, int]:
-    """Set the place that the route wants next. Returns the objective and its lane."""
-    status["wanted"] = UNSET
-    if status["leg"] == len(route.legs):
-        return Objective.NONE.value, ANY_LANE
-    index, leg = room_index(route, status["place"]), route.legs[status["leg"]]
-    if index == UNSET:
-        status["wanted"] = status["home"]
-        return way_back(status["place"], status["home"]), ANY_LANE
-    if index != leg["room_index"]:
-        way = route.ways[index, leg["room_index"]]
-    elif leg["tasks"][status["task"]] != Objective.NONE:
-        return int(leg["tasks"][status["task"]]), ANY_LANE
-    else:
-        way = route.ways[index, route.legs[status["leg"] + 1]["room_index"]]
-    status["wanted"] = way["place"]
-    return int(way["exit"]), int(way["lane"])
-
-
-@compiled
-def _map(memory: Ram, views: Views, console: int, objective: int, lane: int) -> None:
+def _map(memory: Ram, views: Views, console: int, deed: Deed, lane: int) -> None:
     """Bring the walk mask and the distances up to date. On most steps neither has changed."""
     status, doors, walk, tiles = views.status[console], views.doors[console], views.walk[console], views.tiles[console]
-    layout = ((int(status["place"]) << 4 | objective) << 9 | lane + 1) << 1 | has_key(memory)
+    objective = deed.objective
+    layout = (((int(status["place"]) << 4 | objective) << 4 | deed.tool + 1) << 10 | deed.target + 1) << 9 | lane + 1
+    layout = layout << 3 | has_key(memory) << 2 | (memory[at.LADDER] != 0) << 1 | (memory[at.RAFT] != 0)
     for side in range(4):
         layout = layout << 3 | byte(doors, side)
     changed = layout != status["layout"]
@@ -156,19 +121,25 @@ def _map(memory: Ram, views: Views, console: int, objective: int, lane: int) -> 
         read_walk_mask(memory, doors, walk)
         if Objective.EXIT_N <= objective <= Objective.EXIT_W:
             mark_opening(memory, walk, objective - Objective.EXIT_N, lane)
+        elif objective > Objective.STAIRS:
+            mark_stands(memory, walk, deed)
     if changed or objective <= Objective.ITEM:  # enemies move, and some carry the item
         fill_wavefront(memory, walk, objective, views.distances[console])
 
 
 @compiled
-def _mask(ram: Ram, views: Views, console: int) -> None:
+def _mask(ram: Ram, views: Views, console: int, menu: bool) -> None:
     possible, allowed, walk = views.possible[console], views.allowed[console], views.walk[console]
     objective, point = views.status[console]["objective"], link_point(ram)
     margin = 16 if ram[at.LEVEL] else 0
     armed = 8 + margin <= ram[at.X] <= 232 - margin and 69 + margin <= ram[at.Y] <= 213 - margin  # not at the edge
-    by_kind = (True, armed and can_strike(ram), armed and can_bomb(ram), armed and can_use_item(ram))
-    for action in range(ACTION_COUNT):
+    selected = views.status[console]["selected"] = selected_tool(ram)
+    usable = armed and can_use(ram, selected)
+    by_kind = (True, armed and can_strike(ram), usable and selected == Tool.BOMBS, usable and selected != Tool.BOMBS)
+    for action in range(PLAIN_ACTION_COUNT):
         possible[action] = allowed[action] = by_kind[kind_of(action)]
+    for action in range(FIRST_MENU_ACTION, ACTION_COUNT if menu else 0):
+        possible[action] = allowed[action] = armed and can_use(ram, tool_of(action))
     for side in range(4 if objective != Objective.NONE else 0):
         ahead, is_the_exit = neighbour(point, side), objective == Objective.EXIT_N + side
         if ahead < 0:
@@ -189,6 +160,7 @@ def _has_won(ram: Ram, rules: Any, status: Any) -> bool:
         and (rules["goal_level"] == UNSET or rules["goal_level"] == here >> LEVEL_SHIFT)
         and (rules["goal_room"] == UNSET or rules["goal_room"] == here & (2 * CAVE_BIT - 1))
         and status["leg"] - status["first_leg"] >= rules["goal_legs"]
+        and (not rules["goal_zelda"] or ram[at.MODE] == Mode.ENDING)
     )
 
 
@@ -212,9 +184,11 @@ def judge(memory: Ram, route: Route, views: Views, console: int, frames: int) ->
     """Update a console's views after a step of so many frames, or at step 0."""
     status, rules = views.status[console], route.rules[0]
     point, same_place = link_point(memory), status["place"] == place(memory)
+    same_place &= not (status["step"] and has_come_round(int(status["point"]), point))
+    status["point"], status["frames"] = point, status["frames"] + frames
     status["distance_on_old_map"] = views.distances[console, point] if same_place and status["step"] else NO_DISTANCE
     track_motion(memory, views.motion[console], frames if same_place else 0)
-    lost = _follow(memory, route, status)
+    lost = follow(memory, route, status)
     if not len(route.legs):
         discover(memory, views.places[console], status)
     if status["step"]:
@@ -222,8 +196,8 @@ def judge(memory: Ram, route: Route, views: Views, console: int, frames: int) ->
         status["ending"] = _ending(memory, rules, status, lost)
 
     read_doors(memory, views.doors[console])
-    objective, lane = _aim(route, status)
-    status["objective"] = objective = feasible(memory, views.doors[console], objective)
-    _map(memory, views, console, objective, lane)
+    wanted, lane = aim(memory, route, status)
+    status["objective"], status["tool"], status["target"] = deed = next_deed(memory, views.doors[console], wanted)
+    _map(memory, views, console, deed, lane)
     status["distance"] = views.distances[console, point]
-    _mask(memory, views, console)
+    _mask(memory, views, console, rules["menu"] != 0)

@@ -11,60 +11,78 @@ from data.rows import WRITE, Guidance
 from replay.zelda.actions import Objective
 from replay.zelda.games import Game
 from replay.zelda.ram import addresses as at
-from replay.zelda.ram.state import CAVE_BIT, HEART, ITEMS, LEVEL_SHIFT, Ram, containers, in_cave
-from replay.zelda.tasks.scenario import Scenario, kit_health, kit_writes, way_between
-from replay.zelda.world.rooms import ANY_LANE, ITEM_TAKEN, SHUTTER, room_flags_address
-from replay.zelda.world.wavefront import count_quarry, item_shows
+from replay.zelda.ram.prizes import GOODS
+from replay.zelda.ram.state import CAVE_BIT, HEART, ITEMS, LEVEL_SHIFT, Ram, containers
+from replay.zelda.tasks.scenario import MOST_OBJECTIVES, Leg, Scenario, kit_health, kit_writes, way_between
+from replay.zelda.tasks.wording import parse_task
+from replay.zelda.world.obstacles import ANYWHERE
+from replay.zelda.world.rooms import ANY_LANE, grid_point
 
 UNSET: Final = -1
-_MOST_TASKS: Final = 2
-_TASKS = {"enemies": Objective.ENEMIES, "item": Objective.ITEM}
+KEPT: Final = ("keys", "bombs", "rupees")
 
-LEG: Final = np.dtype([("place", "i2"), ("room_index", "i2"), ("lane", "i2"), ("tasks", "u1", _MOST_TASKS + 1)])
+TASK: Final = np.dtype([("objective", "u1"), ("tool", "i1"), ("good", "i1"), ("grade", "u1")])
+LEG: Final = np.dtype(
+    [(name, "i2") for name in ("place", "room_index", "exit", "lane", "target")]
+    + [(f"keep_{item}", "i2") for item in KEPT]
+)
 WAY: Final = np.dtype([("exit", "i2"), ("place", "i2"), ("lane", "i2")])
-_LIMITS = ("goal_item", "goal_level", "goal_room", "goal_legs", "max_steps", "stuck_steps", "max_damage")
-RULES: Final = np.dtype([(name, "i4") for name in (*_LIMITS, "refill_health", "refill_containers")])
+_LIMITS = ("goal_item", "goal_level", "goal_room", "goal_legs", "goal_zelda", "max_steps", "stuck_steps", "menu")
+RULES: Final = np.dtype([(name, "i4") for name in (*_LIMITS, "max_damage", "refill_health", "refill_containers")])
 
 
 class Route(NamedTuple):
     legs: NDArray[np.void]  # LEG
+    tasks: NDArray[np.void]  # TASK, by leg. Each leg's end with one whose objective is NONE
     rooms: NDArray[np.int16]  # each place on the route, once
     ways: NDArray[np.void]  # WAY: [from, to] holds the first exit on the shortest way between two of `rooms`
     rules: NDArray[np.void]  # RULES, one; UNSET where the scenario is silent
     refill: NDArray[np.void]  # WRITE
 
 
+def target_of(leg: Leg) -> int:
+    return grid_point(leg.at[0], leg.at[1] - 3) if leg.at else ANYWHERE
+
+
 def tabulate(scenario: Scenario, game: Game, guidance: Guidance) -> Route:
     route, goal, refill = () if guidance == "none" else scenario.route, scenario.goal, scenario.every_step
-    rooms = list(dict.fromkeys(leg.place for leg in route))
-    legs = np.zeros(len(route), LEG)
-    for index, leg in enumerate(route):
-        tasks = [_TASKS[name] for name in leg.objectives] + [Objective.NONE] * (_MOST_TASKS + 1 - len(leg.objectives))
-        legs[index] = (leg.place, rooms.index(leg.place), ANY_LANE if leg.lane is None else leg.lane, tasks)
+    rooms = {place: index for index, place in enumerate(dict.fromkeys(leg.place for leg in route))}
+    exits = [*(way_between(here, there, game) for here, there in pairwise(route)), Objective.NONE]
+    legs, tasks = np.zeros(len(route), LEG), np.zeros((len(route), MOST_OBJECTIVES + 1), TASK)
+    for index, (leg, way_out) in enumerate(zip(route, exits, strict=False)):
+        lane, keep = ANY_LANE if leg.lane is None else leg.lane, (leg.keep.get(item, 0) for item in KEPT)
+        legs[index] = (leg.place, rooms[leg.place], way_out, lane, target_of(leg), *keep)
+        # A Triforce that carries Link out is the leg's exit.
+        named = [task for task in map(parse_task, leg.objectives) if task.objective != way_out]
+        for turn, (objective, tool, ware) in enumerate(named):
+            tasks[index, turn] = (objective, tool, *((GOODS.index(ware.item), ware.amount) if ware else (UNSET, 0)))
 
     arrivals: dict[int, dict[int, tuple[int, int, int]]] = {room: {} for room in rooms}
-    for (here, there), lane in zip(pairwise(route), legs["lane"], strict=False):
-        arrivals[there.place][here.place] = (way_between(here, there, game), there.place, lane)
-        arrivals[here.place].setdefault(there.place, (way_between(there, here, game), here.place, lane))
-    ways = np.zeros((len(rooms), len(rooms)), WAY)
-    for target, room in enumerate(rooms):
-        reached = [room]
+    for (here, there), way_out, lane in zip(pairwise(route), exits, legs["lane"].tolist(), strict=False):
+        arrivals[there.place][here.place] = (way_out, there.place, lane)
+        if way_in := way_between(there, here, game):
+            arrivals[here.place].setdefault(there.place, (way_in, here.place, lane))
+    ways = [[(0, 0, 0)] * len(rooms) for _ in rooms]
+    for room, target in rooms.items():
+        reached, seen = [room], {room}
         for nearer in reached:
-            for further in arrivals[nearer].keys() - set(reached):
-                ways[rooms.index(further), target] = arrivals[nearer][further]
+            for further in arrivals[nearer].keys() - seen:
+                ways[rooms[further]][target] = arrivals[nearer][further]
                 reached.append(further)
+                seen.add(further)
 
     rules = (
         None if goal.item is None else ITEMS.index(goal.item),
-        *(goal.level, goal.room, goal.legs, scenario.max_steps, scenario.stuck_steps),
+        *(goal.level, goal.room, goal.legs, goal.zelda, scenario.max_steps, scenario.stuck_steps, scenario.menu),
         None if scenario.max_damage is None else round(scenario.max_damage * HEART),
         kit_health(refill),
         refill.hearts,
     )
     return Route(
         legs,
-        np.array(rooms, np.int16),
-        ways,
+        tasks,
+        np.array(list(rooms), np.int16),
+        np.array(ways, WAY).reshape(len(rooms), len(rooms)),
         np.array([tuple(UNSET if rule is None else rule for rule in rules)], RULES),
         np.array(list(kit_writes(refill).items()), WRITE),
     )
@@ -79,13 +97,6 @@ def room_index(route: Route, place: int) -> int:
 
 
 @compiled
-def task_done(ram: Ram, here: int, leg_place: int, task: int) -> bool:
-    if task == Objective.ITEM:
-        return (ram[room_flags_address(leg_place)] & ITEM_TAKEN) != 0
-    return task == Objective.ENEMIES and here == leg_place and count_quarry(ram) == 0
-
-
-@compiled
 def way_back(here: int, home: int) -> int:
     """The exit that undoes a stray from `home`."""
     if here & CAVE_BIT:
@@ -95,14 +106,6 @@ def way_back(here: int, home: int) -> int:
     if abs(home - here) == 1:
         return Objective.EXIT_E.value if home > here else Objective.EXIT_W.value
     return Objective.EXIT_S.value if home > here else Objective.EXIT_N.value
-
-
-@compiled
-def feasible(ram: Ram, doors: NDArray[np.uint8], objective: int) -> int:
-    """The objective, or the enemies if it waits on their deaths."""
-    hidden = objective == Objective.ITEM and not in_cave(ram) and not item_shows(ram)
-    shut = Objective.EXIT_N <= objective <= Objective.EXIT_W and doors[objective - Objective.EXIT_N] == SHUTTER
-    return Objective.ENEMIES.value if (hidden or shut) and count_quarry(ram) else objective
 
 
 @compiled

@@ -10,21 +10,26 @@ from msgspec import Meta
 from data.documents import convert, read_toml, toml_line
 from data.errors import InputError, nearest, require_version
 from data.rows import Guidance
-from replay.zelda.actions import Objective
+from replay.zelda.actions import Direction, Objective
 from replay.zelda.games import Game
 from replay.zelda.ram import addresses as at
 from replay.zelda.ram.inventory import MOST_OF_ITEM, SELECTABLE, item_writes
 from replay.zelda.ram.state import CAVE_BIT, HEART, ITEMS, LEVEL_SHIFT, START_PLACE
+from replay.zelda.tasks.wording import first_misreading, parse_milestone, parse_task
 
 DEFAULT_SCENARIO = "first-triforce"
-VERSION = 2  # it made the route optional, so a file of version 1 reads as it is
-MAX_LEGS = 256
+VERSION = 3  # each has only added keys, so an older file reads as it is
+MAX_LEGS = 1024
+MAX_MILESTONES = 64
+MOST_OBJECTIVES = 4
+SIDES = {"north": Direction.N, "south": Direction.S, "east": Direction.E, "west": Direction.W}
 _BUILT_IN = Path(__file__).with_name("scenarios")
 _EXIT_BY_ROOM_CHANGE = {-16: Objective.EXIT_N, 16: Objective.EXIT_S, 1: Objective.EXIT_E, -1: Objective.EXIT_W}
 
 Level = Annotated[int, Meta(ge=0, le=9)]
 Room = Annotated[int, Meta(ge=0, le=0x7F)]
 Pixel = Annotated[int, Meta(ge=0, le=240)]
+Count = Annotated[int, Meta(ge=0, le=255)]
 Hearts = Annotated[float, Meta(gt=0, le=16)]
 Steps = Annotated[int, Meta(ge=1, le=10_000_000)]
 
@@ -39,8 +44,10 @@ class Leg(Section, frozen=True, kw_only=True):
     level: Level = 0
     room: Room
     cave: bool = False
-    objectives: Annotated[tuple[Literal["enemies", "item"], ...], Meta(max_length=2)] = ()
-    lane: Pixel | None = None  # the X or Y of the gap to leave by, where an overworld edge has several
+    objectives: Annotated[tuple[str, ...], Meta(max_length=MOST_OBJECTIVES)] = ()  # see `parse_task`
+    lane: Pixel | None = None  # the X or Y of the gap to leave by, where an edge or a cellar has several
+    at: tuple[Pixel, Pixel] | None = None  # the square to use a tool on, or the statue that hides something
+    keep: dict[Literal["keys", "bombs", "rupees"], Count] = {}  # what later legs need, and Link must not spend here
 
     @property
     def place(self) -> int:
@@ -65,6 +72,7 @@ class Start(Kit, frozen=True, kw_only=True):
     enter_from: Literal["north", "south", "east", "west"] | None = None
     lane: Pixel | None = None
     random_leg: bool = False
+    power_on: bool = False  # by buttons alone, with nothing written
 
 
 class Goal(Section, frozen=True, kw_only=True):
@@ -74,13 +82,17 @@ class Goal(Section, frozen=True, kw_only=True):
     level: Level | None = None
     room: Room | None = None  # he is in it, and not in its cave
     legs: Annotated[int, Meta(ge=1, le=MAX_LEGS)] | None = None  # he has finished this many
+    zelda: bool = False  # he has rescued her
 
 
 class Scenario(Section, frozen=True, kw_only=True):
-    version: Literal[1, 2] = 2
+    version: Literal[1, 2, 3] = 3
     name: str = ""  # the file's name, unless given
     description: str = ""
     route: Annotated[tuple[Leg, ...], Meta(max_length=MAX_LEGS)] = ()
+    milestones: Annotated[tuple[str, ...], Meta(max_length=MAX_MILESTONES)] = ()  # a route is planned between them
+    trust_route: bool = False  # it needs luck, such as a drop, so it is not checked
+    menu: bool = False  # there are actions that work the item menu
     goal: Goal
     start: Start = Start()
     every_step: Kit = Kit()
@@ -99,7 +111,8 @@ class Scenario(Section, frozen=True, kw_only=True):
             for leg in plain.pop("route", [])
         ]
         lines = [toml_line(key, value) for key, value in plain.items() if value != {}]
-        return "\n".join([*lines, "route = [", *(f"    {{ {leg} }}," for leg in legs), "]", ""])
+        route = ["route = [", *(f"    {{ {leg} }}," for leg in legs), "]"] if legs else []
+        return "\n".join([*lines, *route, ""])
 
     def first_leg(self, game: Game) -> Leg:
         """Where it starts, with a route or without."""
@@ -109,10 +122,10 @@ class Scenario(Section, frozen=True, kw_only=True):
         return Leg(level=self.start.level, room=usual if self.start.room is None else self.start.room)
 
     def choose_guidance(self, wanted: str | None, usual: Guidance = "hints") -> Guidance:
-        guidance: Any = wanted or (usual if self.route else "none")
+        guidance: Any = wanted or (usual if self.route or self.milestones else "none")
         if guidance not in get_args(Guidance):
             raise InputError(f"There is no guidance {guidance!r}. {nearest(str(guidance), get_args(Guidance))}")
-        if guidance != "none" and not self.route:
+        if guidance != "none" and not (self.route or self.milestones):
             raise InputError(
                 f"Scenario {self.name} has no route for guidance '{guidance}' to use. "
                 "Give it one, or use guidance 'none'."
@@ -140,13 +153,16 @@ def kit_health(kit: Kit) -> int:
 
 
 def way_between(here: Leg, there: Leg, game: Game) -> Objective:
-    """The exit that leads from one room to another, or NONE if they do not join."""
+    """The exit that leads from one room to another, or NONE if they do not join. An ITEM is a Triforce."""
     if here.level != there.level:
         inside, outside = (here, there) if here.level else (there, here)
         doors = {(dungeon.level, dungeon.entrance, dungeon.door_room) for dungeon in game.facts.dungeons}
-        if outside.level or here.cave or there.cave or (inside.level, inside.room, outside.room) not in doors:
+        if outside.level or here.cave or there.cave:
             return Objective.NONE
-        return Objective.EXIT_S if here.level else Objective.STAIRS
+        if (inside.level, inside.room, outside.room) in doors:
+            return Objective.EXIT_S if here.level else Objective.STAIRS
+        leads_out = any((level, door) == (here.level, there.room) for level, _, door in doors)
+        return Objective.ITEM if leads_out and "item" in here.objectives else Objective.NONE
     if here.cave != there.cave:
         if not here.level and here.room != there.room:  # a dungeon's cellar has a room number of its own
             return Objective.NONE
@@ -186,7 +202,7 @@ def _first_fault(scenario: Scenario, game: Game) -> str | None:
         if fault := _kit_fault(kit, kit.hearts or start.hearts or 3):
             return f"{section}.{fault}"
     if goal == Goal():
-        return "goal is empty. Give it an item, a level, a room or a number of legs."
+        return "goal is empty. Give it an item, a level, a room, a number of legs, or zelda = true."
     if goal.item is not None and goal.item not in ITEMS:
         return f"goal.item: there is no item '{goal.item}'. {nearest(goal.item, ITEMS)}"
     if (goal.legs or 0) > len(route):
@@ -195,6 +211,14 @@ def _first_fault(scenario: Scenario, game: Game) -> str | None:
     for index, leg in enumerate(route):
         if leg.level not in levels:
             return f"route[{index}].level is {leg.level}, but routes in this game take levels {sorted(levels)}."
+        if fault := first_misreading(parse_task, leg.objectives):
+            return f"route[{index}].objectives: {fault}"
+    if fault := first_misreading(parse_milestone, scenario.milestones):
+        return f"milestones: {fault}"
+    if route and scenario.milestones:
+        return "it has both a route and milestones. Leave one out."
+    if not game.is_whole and (scenario.menu or goal.zelda):
+        return "the practice cartridge has no item menu and no Zelda. Give the real game with --rom FILE."
     for index, (here, there) in enumerate(pairwise(route)):
         if way_between(here, there, game) == Objective.NONE:
             return f"route[{index + 1}]: {there} does not join {here}. List every room on the way."
@@ -202,7 +226,11 @@ def _first_fault(scenario: Scenario, game: Game) -> str | None:
         return "start.level and start.room are for a scenario with no route. Leave them out, or the route."
     if start.level not in levels:
         return f"start.level is {start.level}, but this game starts on levels {sorted(levels)}."
-    if start.random_leg and not route:
+    if start.power_on and (start != Start(power_on=True) or scenario.every_step != Kit()):
+        return "start.power_on writes nothing to RAM. Leave out the rest of `start`, and `every_step`."
+    if start.power_on and route and route[0].place != START_PLACE:
+        return f"start.power_on begins in room 0x{START_PLACE:02X}, so the route must too."
+    if start.random_leg and not (route or scenario.milestones):
         return "start.random_leg needs a route. Give one, or leave it out."
     first = scenario.first_leg(game)
     if first.cave:

@@ -5,7 +5,7 @@ from typing import Final
 import numpy as np
 from numpy.typing import NDArray
 
-from data.compiled import compiled
+from data.compiled import compiled, variable
 from data.rows import GRID_COLUMNS, GRID_ROWS
 from replay.zelda.actions import DIRECTION_BITS, STEP_X, STEP_Y, Direction
 from replay.zelda.ram import addresses as at
@@ -13,6 +13,8 @@ from replay.zelda.ram.state import CAVE_BIT, LEVEL_SHIFT, Ram, byte, in_cave
 
 GRID_SIZE: Final = GRID_COLUMNS * GRID_ROWS
 GRID_TOP: Final = 61
+_GRID: Final = np.arange(GRID_SIZE).reshape(GRID_ROWS, GRID_COLUMNS)
+EDGES: Final = (_GRID[0], _GRID[-1], _GRID[:, -1], _GRID[:, 0])  # the points along each, by Direction
 TILE_ROWS: Final = 22
 TILE_COUNT: Final = 32 * TILE_ROWS
 
@@ -28,6 +30,7 @@ ALSO_LOCKED: Final = 6
 SHUTTER: Final = 7
 
 ANY_LANE: Final = -1
+EDGE_POSITIONS: Final = ((120, 61), (120, 221), (240, 141), (0, 141))  # the middle of each, by Direction
 
 ROOMS: Final = 128  # of a map
 # A room's flags. Those of its doors are the four direction bits, in a dungeon; the secret's is on the overworld.
@@ -41,7 +44,11 @@ _DOOR_COLUMN, _DOOR_ROW, _LANE_LENGTH = 15, 10, 4
 
 _FREE_OUTDOORS: Final = np.arange(256) < 0x89
 _FREE_OUTDOORS[[0x8D, 0x91, 0x9C, 0xAC, 0xAD, 0xCC, 0xD2, 0xD5, 0xDF]] = True
-_FREE_INDOORS: Final = np.arange(256) < 0x78
+_FIRST_SOLID_INDOORS: Final = 0x78
+_LADDER_SHORES: Final = (0x17, 0x18, 0x19, 0x27, 0x4F, 0x5F)  # outdoors it works nowhere else
+_DOCKS: Final = ((0x55, 16), (0x3F, 12))  # room and column
+FALSE_WALL: Final = (0x1F, 16)
+_CHANNEL_ROWS: Final = 8
 
 
 @compiled
@@ -74,6 +81,13 @@ def neighbour(point: int, direction: int) -> int:
     """The next grid point that way, or -1 past the edge of the screen."""
     column, row = point % GRID_COLUMNS + STEP_X[direction], point // GRID_COLUMNS + STEP_Y[direction]
     return row * GRID_COLUMNS + column if 0 <= column < GRID_COLUMNS and 0 <= row < GRID_ROWS else -1
+
+
+@compiled
+def has_come_round(before: int, after: int) -> bool:
+    """Whether a step within one room took Link from edge to edge, as a maze does."""
+    across, down = after % GRID_COLUMNS - before % GRID_COLUMNS, after // GRID_COLUMNS - before // GRID_COLUMNS
+    return abs(across) > GRID_COLUMNS - 5 or abs(down) > GRID_ROWS - 5
 
 
 @compiled
@@ -137,16 +151,48 @@ def _tile_ahead(memory: Ram, column: int, row: int, direction: int) -> int:
 
 
 @compiled
+def _is_free(memory: Ram, tile: int) -> bool:
+    if memory[at.LEVEL]:
+        return tile < _FIRST_SOLID_INDOORS
+    return _FREE_OUTDOORS[tile] or tile < memory[at.FIRST_SOLID_TILE]  # which rises as the pond drains
+
+
+@compiled
 def is_floor(memory: Ram, column: int, row: int) -> bool:
     """Whether both tiles under Link would be free, were he on this grid point."""
-    free, under = _FREE_INDOORS if memory[at.LEVEL] else _FREE_OUTDOORS, at.TILES + TILE_ROWS * column + row + 1
-    return free[memory[under]] and free[memory[under + TILE_ROWS]]
+    under = at.TILES + TILE_ROWS * column + row + 1
+    return _is_free(memory, byte(memory, under)) and _is_free(memory, byte(memory, under + TILE_ROWS))
+
+
+@compiled
+def _is_water(memory: Ram, tile: int) -> bool:
+    return tile == 0xF4 if memory[at.LEVEL] else 0x8D <= tile <= 0x98
+
+
+@compiled
+def _lay_ladders(memory: Ram, walk: NDArray[np.uint8]) -> None:
+    """It spans one square of water, so Link crosses wherever two steps on it end at a step that he could take."""
+    for point in range(GRID_SIZE):
+        row, column = divmod(point, GRID_COLUMNS)
+        for direction in range(4 if walk[point] and is_floor(memory, column, row) else 0):
+            x, y, bit = STEP_X[direction], STEP_Y[direction], DIRECTION_BITS[direction]
+            inside = 0 <= column + 2 * x < GRID_COLUMNS and 0 <= row + 2 * y < GRID_ROWS
+            stride = x + y * GRID_COLUMNS
+            if inside and _is_water(memory, _tile_ahead(memory, column, row, direction)) and walk[point + 2 * stride] & bit:
+                walk[point] |= bit
+                walk[point + stride] |= bit
+
+
+@compiled
+def _open_channel(memory: Ram, walk: NDArray[np.uint8], room: int, column: int) -> None:
+    """A way between the top of a screen and the ground below, which the tiles do not show."""
+    for row in range(_CHANNEL_ROWS + 1 if memory[at.ROOM] == room else 0):
+        walk[row * GRID_COLUMNS + column] |= DIRECTION_BITS[Direction.N.value] | DIRECTION_BITS[Direction.S.value]
 
 
 @compiled
 def read_walk_mask(memory: Ram, doors: NDArray[np.uint8], walk: NDArray[np.uint8]) -> None:
     outdoors, walled = memory[at.LEVEL] == 0, _has_doors(memory)
-    free = _FREE_OUTDOORS if outdoors else _FREE_INDOORS
     has_mouths = outdoors and not in_cave(memory)  # a cave's floor is the same black tile as its mouth
     walk[:] = 0
     for row in range(TOP if walled else 0, BOTTOM + 1 if walled else GRID_ROWS):
@@ -154,13 +200,20 @@ def read_walk_mask(memory: Ram, doors: NDArray[np.uint8], walk: NDArray[np.uint8
             on_border = (row == TOP, row == BOTTOM, column == RIGHT, column == LEFT)
             bits = 0
             for direction in range(4):
-                if free[_tile_ahead(memory, column, row, direction)] and not (walled and on_border[direction]):
+                if _is_free(memory, _tile_ahead(memory, column, row, direction)) and not (walled and on_border[direction]):
                     bits |= DIRECTION_BITS[direction]
             tile = memory[at.TILES + TILE_ROWS * column + row + 1]
             mouth = 0x70 <= tile <= 0x73 or (has_mouths and (tile == 0x24 or tile == 0x88))
             if mouth and column % 2 == 0 and row % 2 == 0:
                 bits |= STAIRS
             walk[row * GRID_COLUMNS + column] = bits
+    if memory[at.LADDER] and (walled or (has_mouths and memory[at.ROOM] in _LADDER_SHORES)):
+        _lay_ladders(memory, walk)
+    if has_mouths:
+        _open_channel(memory, walk, variable(FALSE_WALL[0]), variable(FALSE_WALL[1]))
+        for room, column in _DOCKS:
+            if memory[at.RAFT]:
+                _open_channel(memory, walk, room, column)
     for side in range(4 if walled else 0):
         outward = DIRECTION_BITS[side] if _passable(memory, doors[side]) else 0
         walk[doorstep(side)] |= outward

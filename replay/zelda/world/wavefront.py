@@ -9,8 +9,9 @@ from data.compiled import compiled
 from data.rows import GRID_COLUMNS, GRID_ROWS, NO_DISTANCE
 from replay.zelda.actions import DIRECTION_BITS, STEP_X, STEP_Y, Objective
 from replay.zelda.ram import addresses as at
+from replay.zelda.ram.bosses import hit_points, is_gohma, is_immune, weak_slot
 from replay.zelda.ram.state import Ram, Type, byte, in_cave, is_dying, is_enemy
-from replay.zelda.world.rooms import GRID_SIZE, GRID_TOP, OPENING, STAIRS, grid_point, object_point
+from replay.zelda.world.rooms import BOTTOM, GRID_SIZE, GRID_TOP, LEFT, OPENING, RIGHT, STAIRS, TOP, grid_point, neighbour, object_point
 
 _SWORD_REACH: Final = 2  # tiles
 _PICKUP_REACH: Final = 8  # pixels
@@ -41,6 +42,16 @@ def count_quarry(ram: Ram) -> int:
 
 
 @compiled
+def hit_points_left(ram: Ram) -> int:
+    """Of the room's quarry. A Keese, which has none, counts as one."""
+    points = 0
+    for slot in range(at.FIRST_OBJECT_SLOT, at.LAST_OBJECT_SLOT + 1):
+        if is_quarry(ram, slot):
+            points += max(hit_points(ram, slot), 1)
+    return points
+
+
+@compiled
 def item_shows(ram: Ram) -> bool:
     return ram[at.STATE + at.ROOM_ITEM_SLOT] == 0
 
@@ -59,11 +70,21 @@ def _mark_item(ram: Ram, distances: NDArray[np.int16]) -> None:
 @compiled
 def _mark_enemies(ram: Ram, distances: NDArray[np.int16]) -> None:
     for slot in range(at.FIRST_OBJECT_SLOT, at.LAST_OBJECT_SLOT + 1):
-        if is_quarry(ram, slot):
-            row, column = divmod(object_point(ram, slot), GRID_COLUMNS)
-            for shift in range(-_SWORD_REACH, _SWORD_REACH + 1):
-                distances[row * GRID_COLUMNS + min(max(column + shift, 0), GRID_COLUMNS - 1)] = 0
-                distances[min(max(row + shift, 0), GRID_ROWS - 1) * GRID_COLUMNS + column] = 0
+        if not is_quarry(ram, slot) or is_immune(ram, slot):
+            continue
+        row, column = divmod(object_point(ram, weak_slot(ram, slot)), GRID_COLUMNS)
+        if ram[at.TYPE + slot] == Type.WALLMASTER and ram[at.STATE + slot] == 0:  # it comes out when Link is by a wall
+            for row in range(TOP, BOTTOM + 1):
+                for column in range(LEFT, RIGHT + 1, 1 if row in (TOP, BOTTOM) else RIGHT - LEFT):
+                    distances[row * GRID_COLUMNS + column] = 0
+            continue
+        if is_gohma(ram, slot):  # arrows reach its eye only from below
+            for below in range(row + _SWORD_REACH, GRID_ROWS):
+                distances[below * GRID_COLUMNS + column] = 0
+            continue
+        for shift in range(-_SWORD_REACH, _SWORD_REACH + 1):
+            distances[row * GRID_COLUMNS + min(max(column + shift, 0), GRID_COLUMNS - 1)] = 0
+            distances[min(max(row + shift, 0), GRID_ROWS - 1) * GRID_COLUMNS + column] = 0
 
 
 @compiled
@@ -96,3 +117,17 @@ def fill_wavefront(ram: Ram, walk: NDArray[np.uint8], objective: int, distances:
                 if not walk[source] & STAIRS:  # a path may start on stairs, but not cross them
                     queue[tail] = source
                     tail += 1
+
+
+@compiled
+def distances_from(walk: NDArray[np.uint8], start: int) -> NDArray[np.int16]:
+    """The other way round: how far Link would walk to each point. He may end on stairs, but not cross them."""
+    distances, queue = np.full(GRID_SIZE, NO_DISTANCE, np.int16), np.empty(GRID_SIZE, np.int64)
+    distances[start], queue[0], head, tail = 0, start, 0, 1
+    while head < tail:
+        point, head = queue[head], head + 1
+        for direction in range(4 if point == start or not walk[point] & STAIRS else 0):
+            ahead = neighbour(point, direction)
+            if ahead >= 0 and walk[point] & DIRECTION_BITS[direction] and distances[ahead] == NO_DISTANCE:
+                distances[ahead], queue[tail], tail = distances[point] + 1, ahead, tail + 1
+    return distances

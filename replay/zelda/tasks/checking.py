@@ -1,0 +1,119 @@
+"""Walks a written route on the map, and refuses one that Link could not."""
+
+from collections.abc import Iterator
+from typing import Final
+
+from msgspec.structs import replace
+
+from data.errors import InputError
+from replay.zelda.actions import Direction, Objective, Tool
+from replay.zelda.ram.state import CAVE_BIT
+from replay.zelda.tasks.journeys import Journey, Ledger, legs_of, visits
+from replay.zelda.tasks.passages import Need, Passage, passages
+from replay.zelda.tasks.scenario import SIDES, Leg, Scenario, way_between
+from replay.zelda.tasks.wording import parse_task
+from replay.zelda.world.atlas import Atlas
+from replay.zelda.world.rooms import EDGE_POSITIONS, SHUTTER, WALL, doorstep, grid_point
+
+_START: Final = (120, 141)
+_LUCK: Final = "If it counts on a drop or a quirk, set trust_route = true."
+
+
+def set_out(scenario: Scenario, atlas: Atlas, ledger: Ledger) -> Journey:
+    first, start = scenario.first_leg(atlas.game), scenario.start
+    if atlas.room(first.place) is None:
+        raise InputError(f"Scenario {scenario.name}: the game has no {first}. `triforce map` shows its rooms.")
+    side = SIDES[start.enter_from] if start.enter_from else Direction.S if first.level else None
+    x, y = _START if side is None else EDGE_POSITIONS[side]
+    if side is not None and start.lane is not None:
+        x, y = (start.lane, y) if side <= Direction.S else (x, start.lane)
+    return Journey(0, first.place, doorstep(int(side or 0)) if first.level else grid_point(x, y), ledger.kit)
+
+
+def walk_route(scenario: Scenario, atlas: Atlas) -> Journey:
+    """Where episodes start anywhere on the route, or end before it does, what Link spends is not counted."""
+    route, source = scenario.route, f"Scenario {scenario.name}: route"
+    ledger = Ledger(scenario, scenario.menu, endless=scenario.start.random_leg or scenario.goal.legs is not None)
+    journeys = [set_out(scenario, atlas, ledger)]
+    for index, leg in enumerate(route):
+        after = route[index + 1] if index + 1 < len(route) else None
+        carried_out = after is not None and way_between(leg, after, atlas.game) == Objective.ITEM
+        for objective in leg.objectives:
+            journeys = [further for journey in journeys for further in _do(atlas, ledger, journey, objective)]
+            if not journeys:
+                cure = "A cave gives one thing a visit." if leg.cave and not leg.level else "Check the room."
+                raise InputError(f"{source}[{index}]: {leg} has no '{objective}' that Link can get to. {cure}")
+        if after and not carried_out:
+            ways = [(journey, way) for journey in journeys for way in _ways(atlas, journey, leg, after)]
+            if not ways:
+                raise InputError(f"{source}[{index + 1}]: {_why_not(atlas, leg, after)}")
+            journeys = [further for journey, way in ways if (further := ledger.go(journey, way, make_believe=True))]
+        journeys.sort(key=lambda journey: (-len(journey.lacks), -journey.frames))
+        journeys = list({journey.point: journey for journey in journeys}.values())
+        if all(journey.lacks for journey in journeys):
+            raise InputError(f"{source}[{index}]: {journeys[0].lacks[0].message}. Get it earlier, or give it in `start`. {_LUCK}")
+    return min(journeys, key=lambda journey: (len(journey.lacks), journey.frames))
+
+
+def checked(scenario: Scenario, atlas: Atlas) -> Scenario:
+    """With a lane wherever another gap is a dead end and, for a scenario with the menu, what each leg must keep."""
+    journey = walk_route(scenario, atlas)
+    legs = list(scenario.route)
+    for index, (leg, walked, visit) in enumerate(zip(legs, legs_of(journey), visits(journey), strict=False)):
+        is_forked = index + 2 < len(legs) and _is_forked(atlas, visit[0], *legs[index : index + 3])
+        lane = walked.lane if leg.lane is None and is_forked else leg.lane
+        legs[index] = replace(leg, lane=lane, at=leg.at or walked.at, keep=walked.keep if scenario.menu else leg.keep)
+    return replace(scenario, route=tuple(legs))
+
+
+def _is_forked(atlas: Atlas, arrival: Journey, leg: Leg, after: Leg, then: Leg) -> bool:
+    """Whether it matters which way Link takes: a cellar's two ladders, or gaps into parts that do not join."""
+    if leg.cave:
+        return bool(leg.level)
+    ways = _ways(atlas, arrival, leg, after)
+    onward = {
+        frozenset((each.place, each.point) for each in passages(atlas, after.place, way.point) if each.place == then.place)
+        for way in ways
+    }
+    return len(onward) > 1
+
+
+def _do(atlas: Atlas, ledger: Ledger, journey: Journey, objective: str) -> Iterator[Journey]:
+    task = parse_task(objective)
+    options = list(passages(atlas, journey.place, journey.point))
+    if task.objective == Objective.USE:
+        once = ("used", len(journey.done)) if task.tool in (Tool.BOMBS, Tool.POTION) else None
+        options = [Passage(0, (Need(Tool(task.tool).name.lower(), 1, once),))]
+    elif task.ware:
+        options = [each for each in options if each.prize and each.prize.item == task.ware.item]
+        options = [each for each in options if each.prize and each.prize.amount >= task.ware.amount]
+    elif task.objective == Objective.ENEMIES and journey.place & CAVE_BIT:
+        options = [Passage(0)]
+    elif task.objective == Objective.ITEM and ("taken", journey.place) in journey.done:
+        options = [Passage(0)]
+    elif task.objective == Objective.ITEM and len(wares := [each for each in options if each.prize]) == 3:
+        options = [wares[1]]
+    else:
+        names = ("enemies", "boss") if objective == "enemies" else (objective.strip().lower(),)
+        options = [each for each in options if each.objective in names]
+    for option in options[:1]:
+        yield ledger.go(journey, option, make_believe=True) or journey
+
+
+def _ways(atlas: Atlas, journey: Journey, leg: Leg, after: Leg) -> list[Passage]:
+    ways = [way for way in passages(atlas, leg.place, journey.point) if way.place == after.place and not way.objective]
+    lane = leg.lane
+    if lane is None or not ways or ways[0].lane is None:
+        return ways
+    return [min(ways, key=lambda way: abs((way.lane or 0) - lane))]
+
+
+def _why_not(atlas: Atlas, leg: Leg, after: Leg) -> str:
+    room, way = atlas.room(leg.place), way_between(leg, after, atlas.game)
+    if room and not leg.cave and leg.level == after.level != 0 and way != Objective.STAIRS:
+        door = room.doors[way - Objective.EXIT_N]
+        if door == WALL:
+            return f"a wall parts {after} from {leg}. Go by rooms that have doors."
+        if door == SHUTTER and not room.trigger:
+            return f"the shutter from {leg} to {after} opens only from the other side. Go another way."
+    return f"nothing leads to {after} from where Link comes into {leg}. `triforce map` shows the ways."
