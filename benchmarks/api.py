@@ -31,7 +31,11 @@ def measure() -> Figures:
 
     play, scheme = sample_rows(), load_scheme("hybrid")
     after = np.flatnonzero(play.step)
-    pairs = play.ram[after - 1], play.ram[after], kind_of(play.action[after]), direction_of(play.action[after])
+    pairs = (
+        play.ram[after - 1],
+        play.ram[after],
+        *(np.vectorize(part)(play.action[after]) for part in (kind_of, direction_of)),
+    )
     seconds = best(lambda: scheme.score(Transitions.from_ram(*pairs)))
     yield "`Transitions.from_ram` and `score`, on the samples at once", f"{len(after) / seconds:,.0f} steps/s"
 

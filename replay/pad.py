@@ -5,6 +5,7 @@ from enum import IntEnum
 from typing import Any, Final
 
 STEP_OVER: Final = -1
+FRAMES_PER_SECOND: Final = 60.0988
 MAX_FRAMES: Final = 1500  # of a step. A Triforce that refills 16 hearts takes about 1,300
 SCRATCH_SIZE: Final = 16  # 32-bit numbers that a controller keeps during a step
 MEMORY_SIZE: Final = 0x8000  # it sees a console's memory by CPU address

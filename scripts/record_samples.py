@@ -16,6 +16,7 @@ from replay.env.environment import trace_info
 from replay.env.policies import guide, random_policy
 from replay.env.recording import play
 from replay.env.shard import Policy, Shard
+from replay.env.surveying import open_scenario
 from replay.zelda.actions import (
     DIRECTION_BITS,
     STEP_X,
@@ -32,7 +33,6 @@ from replay.zelda.ram import addresses as at
 from replay.zelda.ram.geometry import offset
 from replay.zelda.ram.state import Type, beam_ready, is_active, is_enemy
 from replay.zelda.ram.threats import distance_in_line
-from replay.zelda.tasks.scenario import load_scenario
 from replay.zelda.world.rooms import link_point, neighbour
 from training.agent import Trained
 
@@ -144,7 +144,7 @@ def main() -> None:
     for seed, (name, (scenario_file, policy, episodes)) in enumerate(RECORDINGS.items()):
         if sys.argv[1:] and name not in sys.argv[1:]:
             continue
-        scenario, path = load_scenario(scenario_file, game), SAMPLES / f"{name}.parquet"
+        scenario, path = open_scenario(scenario_file, game), SAMPLES / f"{name}.parquet"
         path.unlink(missing_ok=True)
         with TraceWriter(path, trace_info(game, scenario, name, seed)) as writer:
             for piece in play(game, scenario, policy, seed=seed, episodes=episodes):

@@ -12,6 +12,7 @@ from triforce_cli.commands.export import export
 from triforce_cli.commands.hunt import hunt
 from triforce_cli.commands.import_movie import import_movie
 from triforce_cli.commands.inspect import inspect
+from triforce_cli.commands.map import map_world
 from triforce_cli.commands.record import record
 from triforce_cli.commands.report import report
 from triforce_cli.commands.rescore import rescore
@@ -28,6 +29,7 @@ app.command()(rescore)
 app.command()(hunt)
 app.command()(tune)
 app.command()(explore)
+app.command("map")(map_world)
 app.command()(train)
 app.command()(report)
 app.command()(audit)

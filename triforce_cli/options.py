@@ -39,3 +39,5 @@ GuidanceOption = Annotated[
     ),
 ]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON object instead of tables.")]
+SeedOption = Annotated[int | None, typer.Option("--seed", min=0, max=2**63 - 1, show_default="a new one")]
+SearchStepsOption = Annotated[int | None, typer.Option("--steps", min=1, help="The most steps that it may search.")]

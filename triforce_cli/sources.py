@@ -75,15 +75,16 @@ def find_traces_and_runs(sources: list[Path]) -> "tuple[list[Trace], list[Run]]"
 
 def scenario_of_run(trained: "Trained", game: "Game", named: str | None) -> "Scenario":
     """The one that was named, or else the one that the run learnt. It says so if the run learnt another game."""
-    from replay.zelda.tasks.scenario import built_in_scenarios, load_scenario, scenario_from
+    from replay.env.surveying import open_scenario
+    from replay.zelda.tasks.scenario import built_in_scenarios, scenario_from
 
     folder, settings = trained.run.folder, trained.run.settings
     if settings.game == game.name:
         return (
-            load_scenario(named, game) if named else scenario_from(settings.scenario, game, f"the scenario in {folder}")
+            open_scenario(named, game) if named else scenario_from(settings.scenario, game, f"the scenario in {folder}")
         )
     learnt = f"This policy learnt the {settings.game} game, and is about to meet the {game.name} game"
     if not named and settings.scenario_name not in built_in_scenarios(game.name):
         raise InputError(f"{learnt}, which has no {settings.scenario_name}. Check --rom, or name a --scenario.")
     notice(f"{learnt}, where it will do worse. --rom and TRIFORCE_ROM choose the game.")
-    return load_scenario(named or settings.scenario_name, game)
+    return open_scenario(named or settings.scenario_name, game)

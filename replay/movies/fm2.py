@@ -1,9 +1,11 @@
-"""Reads FCEUX's .fm2 and .fm3 movies: lines of `key value`, then a line or a binary record for each frame."""
+"""FCEUX's .fm2 and .fm3 movies: lines of `key value`, then a line or a binary record for each frame."""
 
 import base64
 import hashlib
 import logging
 import re
+import uuid
+from collections.abc import Iterable
 from functools import lru_cache
 from pathlib import Path
 
@@ -24,6 +26,8 @@ _UNPLAYABLE = {
     "FDS": "is for the Famicom Disk System",
 }
 _GAMEPAD, _NOTHING = "1", "0"
+_ALL_ONES = 1  # RAM at power-on, as stable-retro has it
+_MARKS = ["".join(mark if held & 128 >> bit else "." for bit, mark in enumerate("RLDUTSBA")) for held in range(256)]
 
 
 def parse_fm2(data: bytes, path: Path) -> Movie:
@@ -87,3 +91,25 @@ def _parse_frame(line: str) -> Frame | None:
         return None
     first, second = (held_bits(pad or "", (128 >> column for column in range(8))) for pad in match.group(2, 3))
     return int(match[1] or 0) & (Command.RESET | Command.POWER).value, first, second
+
+
+def write_fm2(path: Path, game: Game, buttons: Iterable[int]) -> None:
+    """From power-on. It holds the ROM's checksum and none of its bytes."""
+    digest = hashlib.md5(game.body, usedforsecurity=False).digest()
+    frames = [f"|0|{_MARKS[held]}|||" for held in (0, *buttons)]  # stable-retro runs the first as it powers on
+    header = {
+        "version": 3,
+        "emuVersion": 22020,
+        "rerecordCount": 0,
+        "palFlag": 0,
+        "romFilename": game.name,
+        "romChecksum": f"base64:{base64.b64encode(digest).decode()}",
+        "guid": str(uuid.uuid4()).upper(),
+        "fourscore": 0,
+        "port0": _GAMEPAD,
+        "port1": _NOTHING,
+        "port2": _NOTHING,
+        "NewPPU": 0,
+        "RAMInitOption": _ALL_ONES,
+    }
+    path.write_text("\n".join([*(f"{key} {value}" for key, value in header.items()), *frames, ""]), encoding="ascii")

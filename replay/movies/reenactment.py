@@ -12,7 +12,8 @@ from data.rows import WRITE, Ragged, Rows
 from replay.console.local import LocalEngine
 from replay.env.environment import Environment
 from replay.movies.bk2 import write_bk2
-from replay.zelda.games import load_game, practice_game
+from replay.movies.fm2 import write_fm2
+from replay.zelda.games import Game, load_game, practice_game
 from replay.zelda.ram import addresses as at
 from replay.zelda.tasks.scenario import scenario_from
 
@@ -32,10 +33,7 @@ class Reenactment:
             )
         if min(info.seed, rows.episode[0], rows.origin[0]) < 0:
             raise InputError(f"{trace.name} has a negative seed or episode, so it was edited. Use the original.")
-        self.game = practice_game() if info.game == "practice" else load_game(rom)
-        if self.game.sha1 != info.rom_sha1:
-            cure = "Record it again." if info.game == "practice" else "Pass that ROM with --rom FILE."
-            raise InputError(f"{trace.name} was played on another ROM: {info.game}, SHA-1 {info.rom_sha1}. {cure}")
+        self.game = _game_of(trace, rom)
         scenario = scenario_from(info.scenario, self.game, f"the scenario in {trace.name}")
         self._rows, self._title = rows, f"Episode {rows.episode[0]} of {trace.name}"
         self._engine = LocalEngine(self.game.rom)
@@ -70,7 +68,7 @@ class Reenactment:
             )
         state = self._engine.snapshot()
         frames = sum(1 for _ in self.frames())
-        write_bk2(path, self.game, state, _entry(self._rows.buttons, 0, len(self._rows.step)).tolist())
+        write_bk2(path, self.game, state, _entry(self._rows.buttons, 1, len(self._rows.step) - 1).tolist())
         return frames
 
     def close(self) -> None:
@@ -82,6 +80,27 @@ class Reenactment:
                 "It was edited, or made by another release." if step else "It did not start where its scenario does."
             )
             raise InputError(f"{self._title} plays differently now, at step {step}. {cause} Try another episode.")
+
+
+def save_fm2(trace: Trace, rows: Rows, rom: Path | None, path: Path) -> int:
+    """Write an episode from power-on as a movie. Returns its number of frames."""
+    if not trace.info.scenario.get("start", {}).get("power_on"):
+        raise InputError(
+            f"An .fm2 holds only the buttons since power-on, and the episodes of {trace.name} do not start there. "
+            "Record a scenario with start.power_on, such as first-quest, or export a .bk2."
+        )
+    buttons = _entry(rows.buttons, 0, len(rows.step))
+    write_fm2(path, _game_of(trace, rom), buttons.tolist())
+    return len(buttons)
+
+
+def _game_of(trace: Trace, rom: Path | None) -> Game:
+    info = trace.info
+    game = practice_game() if info.game == "practice" else load_game(rom)
+    if game.sha1 != info.rom_sha1:
+        cure = "Record it again." if info.game == "practice" else "Pass that ROM with --rom FILE."
+        raise InputError(f"{trace.name} was played on another ROM: {info.game}, SHA-1 {info.rom_sha1}. {cure}")
+    return game
 
 
 def _entry(column: Ragged, row: int, count: int = 1) -> NDArray[np.uint8]:

@@ -61,7 +61,14 @@ class Strategy(Protocol):
 class Search:
     """With one shard, what it plays depends only on the environment's seed, the salt and the strategy."""
 
-    def __init__(self, environment: Environment, strategy: Strategy, length: int = BURST_STEPS, pause: bool = True, salt: str = "") -> None:
+    def __init__(
+        self,
+        environment: Environment,
+        strategy: Strategy,
+        length: int = BURST_STEPS,
+        pause: bool = True,
+        salt: str = "",
+    ) -> None:
         self._environment, self._strategy, self._length, self._pause = environment, strategy, length, pause
         self._randoms = {shard: Random(f"{environment.seed} {shard.span.start}{salt}") for shard in environment.shards}
         self._players = {shard: Player(shard, random) for shard, random in self._randoms.items()}

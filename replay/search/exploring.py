@@ -50,6 +50,7 @@ class Exploration(NamedTuple):
     steps: int
     frames: int
     seconds: float
+    share_spent: float  # of the budget
 
 
 def explore(
@@ -104,7 +105,7 @@ class _Explorer:
     def so_far(self) -> Exploration:
         leg = self._strategy.leg if isinstance(self._strategy, Beam) else 0
         found = self.best, self._first_win, tuple(self._pieces), self._passes, leg, len(self._rooms)
-        return Exploration(*found, self._steps, self._frames, self._elapsed())
+        return Exploration(*found, self._steps, self._frames, self._elapsed(), self._share_spent())
 
     def make_pass(self, watch: Callable[[Exploration], object]) -> None:
         guided, salt = isinstance(self._strategy, Beam), f" {self._passes} {self.best.frames}"

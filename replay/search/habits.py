@@ -10,7 +10,19 @@ from numpy.typing import NDArray
 from data.compiled import compiled, copy_bytes
 from data.rows import GRID_COLUMNS, GRID_ROWS, NO_ACTION, NO_DISTANCE
 from replay.env.shard import Actions, Shard
-from replay.zelda.actions import ACTION_COUNT, DIRECTION_BITS, NO_TOOL, PLAIN_ACTION_COUNT, STEP_X, STEP_Y, WAIT_ACTION, Direction, Kind, Objective, kind_of
+from replay.zelda.actions import (
+    ACTION_COUNT,
+    DIRECTION_BITS,
+    NO_TOOL,
+    PLAIN_ACTION_COUNT,
+    STEP_X,
+    STEP_Y,
+    WAIT_ACTION,
+    Direction,
+    Kind,
+    Objective,
+    kind_of,
+)
 from replay.zelda.ram import addresses as at
 from replay.zelda.ram.bosses import weak_slot
 from replay.zelda.ram.geometry import facing, offset
@@ -47,8 +59,8 @@ class Plan(NamedTuple):
 
 _LONGEST_SCRIPT: Final = 64
 _PLAN: Final = np.dtype(
-    [("habit", "i4"), ("target", "i4"), ("mistakes", "f8"), ("turn", "i4"), ("script_size", "i4")]
-    + [("script", "u1", _LONGEST_SCRIPT)]
+    [(name, "i4") for name in ("habit", "target", "turn", "script_size")]
+    + [("mistakes", "f8"), ("script", "u1", _LONGEST_SCRIPT)]
 )
 _SLOTS_START: Final = at.FIRST_OBJECT_SLOT
 _SLOTS_END: Final = at.LAST_OBJECT_SLOT + 1
@@ -225,7 +237,12 @@ def _rush(ram: Ram, aimed: Views, env: int, guided: int, luck: float) -> int:
     for turn in range(4):
         side = (int(4 * luck) + turn) % 4
         ahead, is_open = neighbour(point, side), aimed.walk[env, point] & DIRECTION_BITS[side]
-        if ahead >= 0 and is_open and aimed.allowed[env, side] and aimed.distances[env, ahead] == status["distance"] - 1:
+        if (
+            ahead >= 0
+            and is_open
+            and aimed.allowed[env, side]
+            and aimed.distances[env, ahead] == status["distance"] - 1
+        ):
             return side
     return guided
 

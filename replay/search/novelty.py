@@ -10,7 +10,12 @@ from replay.search.bursts import Attempt, Burst
 from replay.search.habits import Habit, improvise
 from replay.zelda.events.facts import Step
 
-USUAL_HABITS = {habit: 1.0 for habit in Habit if habit <= Habit.GO_TO} | {Habit.WANDER: 3.0, Habit.GUIDE: 2.0, Habit.FIGHT: 2.0, Habit.LEAVE: 2.0}
+USUAL_HABITS = {habit: 1.0 for habit in Habit if habit <= Habit.GO_TO} | {
+    Habit.WANDER: 3.0,
+    Habit.GUIDE: 2.0,
+    Habit.FIGHT: 2.0,
+    Habit.LEAVE: 2.0,
+}
 _STAMINA = 0.5  # the chance that a plan goes on for another burst, since some need time
 _NEW_EPISODES = 0.02  # of the attempts, since a scenario may have many starts
 

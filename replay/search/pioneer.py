@@ -1,4 +1,4 @@
-"""Search with no route: spread out from the states that have left the most marks on the world, until one leaves more."""
+"""Search with no route: spread out from the states with the most marks on the world, until one leaves another."""
 
 import zlib
 from collections import Counter
@@ -27,6 +27,7 @@ _PULL: Final = 6.0  # how many times a region's priority rises with each mark
 _MARKS_KEPT: Final = 4  # states with more than this many fewer than the best are dropped
 _MOST_PULLS: Final = 380  # past this, a float overflows
 _UNFINISHED, _FINISHED, _FIGHTING = 6.0, 0.5, 0.5  # factors of the priority of a dungeon's region
+_OUTDOORS, _GRACE = 9.0, 200  # the overworld has three times the draws of a dungeon, after the first few
 _TURNS_KEPT: Final = 3
 _SWORD, _BOMBS, _RUPEES, _KEYS = map(ITEMS.index, ("sword", "bombs", "rupees", "keys"))
 
@@ -39,6 +40,7 @@ class Pioneer:
     def __init__(self) -> None:
         self._archive = Archive(_CAPACITY)
         self._marks = 0
+        self._draws: dict[int, int] = {}  # by level that has been reached with that many
         self._reached: dict[tuple, int] = {}  # by scene: the marks that it was last reached with
         self._times_new: Counter[tuple] = Counter()
         self._unfinished: list[Attempt] = []
@@ -67,16 +69,32 @@ class Pioneer:
             spot = int(step["x"]) >> 5, int(step["y"]) >> 5
             self._archive.offer(Cell(region, spot, priority), Entry(state, float(score), turns))
             if marks > self._marks:
-                self._marks = marks
+                self._marks, self._draws = marks, {}
                 self._archive.forget(lambda region: region[0] < marks - _MARKS_KEPT)
+            if marks == self._marks:
+                self._draws.setdefault(level, 0)
 
     def choose(self, count: int, random: Random) -> list[Attempt]:
         with self._lock:
             going_on, self._unfinished = self._unfinished[: count // 2], self._unfinished[count // 2 :][-count:]
             if not self._archive:
                 return [Attempt(None, Plan(Habit.WANDER, 0.5))] * count
-            starts = self._archive.draw_many(count - len(going_on), random)
+            by_level = (count - len(going_on)) // 2
+            starts = self._archive.draw_many(count - len(going_on) - by_level, random) + self._draw_fairly(
+                by_level, random
+            )
         return going_on + [Attempt(start, Prober(start.state).plan(random)) for start in starts]
+
+    def _draw_fairly(self, count: int, random: Random) -> list[Entry]:
+        """From a level that has had little of the time since the last mark, so that no dead end can take it all."""
+        levels = list(self._draws)
+        (level,) = random.choices(
+            levels, [(1 if each else _OUTDOORS) / (_GRACE + self._draws[each]) ** 2 for each in levels]
+        )
+        self._draws[level] += count
+        return self._archive.draw_many(
+            count, random, lambda region: (region[0], region[1][0] >> LEVEL_SHIFT) == (self._marks, level)
+        )
 
     def review(self, burst: Burst, random: Random) -> None:
         steps, records = burst.steps, burst.steps.records

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import closing
-from itertools import combinations, pairwise
+from itertools import pairwise
 from typing import Final, NamedTuple
 
 import numpy as np
@@ -12,14 +12,19 @@ from data.errors import InputError
 from data.rows import Ending, Rows
 from replay.env.policies import guide
 from replay.env.recording import play
+from replay.env.surveying import surveying
 from replay.zelda.actions import Objective
 from replay.zelda.games import Game
 from replay.zelda.ram import addresses as at
-from replay.zelda.ram.state import CAVE_BIT, LEVEL_SHIFT, place
-from replay.zelda.tasks.scenario import Leg, Scenario, scenario_from, way_between
+from replay.zelda.ram.modes import Mode
+from replay.zelda.ram.prizes import GOODS, goods_held, plain_words
+from replay.zelda.ram.state import CAVE_BIT, LEVEL_SHIFT, Ram, place
+from replay.zelda.tasks.checking import checked, walk_route
+from replay.zelda.tasks.scenario import MAX_LEGS, Leg, Scenario, scenario_from, way_between
+from replay.zelda.world.atlas import Atlas
 from replay.zelda.world.rooms import ITEM_TAKEN, room_flags_address
 
-WALKS: Final = 6  # by the guide, of each route that is tried
+WALKS: Final = 6  # by the guide, of the route
 _MISTAKES: Final = 0.02
 
 Legs = tuple[Leg, ...]
@@ -38,35 +43,62 @@ def route_taken(
     workers: int,
     watch: Callable[[int], object] = lambda _: None,
 ) -> FoundRoute:
-    """A detour goes only if the guide can still win without it, since it may have fetched a key or opened a door.
+    """The map says only whether a detour can go, since it may have fetched a key. No room is added.
 
     It raises an InputError if no scenario file can hold the route. `watch` is told how many legs are left.
     """
     start = replace(scenario.start, level=0, room=None, random_leg=False)
+    blank = replace(scenario, name="", description="", start=start, milestones=(), trust_route=False)
+    with surveying(game) as atlas:
+        trimmer = _Trimmer(blank, atlas, _visits(win, game))
+        for _ in trimmer.trim():
+            watch(len(trimmer.legs))
+        found = replace(blank, route=trimmer.legs)
+        found = replace(found, trust_route=True) if trimmer.lacks else checked(found, atlas)
+    found = scenario_from(found.as_data(), game, "The route that it took")
+    return FoundRoute(found, _walks(game, found, engine, workers))
 
-    def with_route(legs: Legs) -> Scenario:
-        plain = replace(scenario, name="", description="", start=start, route=legs).as_data()
-        return scenario_from(plain, game, "The route that it took")
 
-    def walks(legs: Legs) -> int:
+class _Trimmer:
+    def __init__(self, blank: Scenario, atlas: Atlas, legs: Legs) -> None:
+        self._blank, self._atlas, self.legs = blank, atlas, legs
+        self.lacks = len(walk_route(replace(blank, route=legs), atlas, MAX_LEGS).lacks)  # what luck gave the win
+
+    def trim(self) -> Iterator[None]:
+        """Idle trips go first, then items, then the trips that those left idle."""
+        while True:
+            before = self.legs
+            yield from self._drop_trips()
+            for index in reversed(range(len(self.legs) - 1)):
+                if self.legs[index].objectives:
+                    self._try((*self.legs[:index], replace(self.legs[index], objectives=()), *self.legs[index + 1 :]))
+            if self.legs == before:
+                return
+
+    def _drop_trips(self) -> Iterator[None]:
+        first = 0
+        while first < len(self.legs):
+            legs, here = self.legs, self.legs[first]
+            errand = next((later for later in range(first + 1, len(legs)) if legs[later].objectives), len(legs) - 1)
+            for last in range(errand, first, -1):
+                merged = replace(legs[last], objectives=tuple(dict.fromkeys(here.objectives + legs[last].objectives)))
+                if legs[last].place == here.place and self._try((*legs[:first], merged, *legs[last + 1 :])):
+                    break
+            first += 1
+            yield
+
+    def _try(self, legs: Legs) -> bool:
+        goal, game = self._blank.goal, self._atlas.game
+        if any(way_between(here, there, game) == Objective.NONE for here, there in pairwise(legs)):
+            return False
         try:
-            return _walks(game, with_route(legs), engine, workers)
+            journey = walk_route(replace(self._blank, route=legs), self._atlas, self.lacks)
         except InputError:
-            return 0
-
-    legs, walked = _joined(_visits(win, game), game), None
-    needed: set[Legs] = set()
-    while True:
-        watch(len(legs))
-        for shorter, dropped in _shortenings(legs):
-            if dropped in needed:
-                continue
-            if 2 * (wins := walks(shorter)) >= WALKS:
-                legs, walked = shorter, wins
-                break
-            needed.add(dropped)
-        else:
-            return FoundRoute(with_route(legs), walks(legs) if walked is None else walked)
+            return False
+        if goal.item and journey.held.get(goal.item, 0) <= journey.steps()[0].held.get(goal.item, 0):
+            return False
+        self.legs, self.lacks = legs, len(journey.lacks)
+        return True
 
 
 def _visits(win: Rows, game: Game) -> Legs:
@@ -74,48 +106,26 @@ def _visits(win: Rows, game: Game) -> Legs:
     firsts = [0, *(np.flatnonzero(np.diff(places)) + 1).tolist()]
     legs = []
     for first, after in pairwise([*firsts, len(places)]):
-        code, flags = int(places[first]), room_flags_address(places[first])
-        took = win.ram[min(after, len(places) - 1), flags] & ~win.ram[first, flags] & ITEM_TAKEN
+        code = int(places[first])
         where = Leg(level=code >> LEVEL_SHIFT, room=code & (CAVE_BIT - 1), cave=bool(code & CAVE_BIT))
-        legs.append(replace(where, objectives=("item",) if took else ()))
+        legs.append(replace(where, objectives=_objectives(where, win.ram[first], win.ram[min(after, len(places) - 1)])))
     for index, (here, there) in enumerate(pairwise(legs)):
         if not (here.level or here.cave) and (way := way_between(here, there, game)) != Objective.STAIRS:
             along = at.X if way in (Objective.EXIT_N, Objective.EXIT_S) else at.Y
             legs[index] = replace(here, lane=int(win.ram[firsts[index + 1] - 1, along]))
-    carried_out = len(legs) > 1 and legs[-2].level and not legs[-1].level and legs[-2].objectives  # by a Triforce
+    carried_out = len(legs) > 1 and way_between(legs[-2], legs[-1], game) == Objective.ITEM
     return tuple(legs[:-1] if carried_out else legs)
 
 
-def _joined(legs: Legs, game: Game) -> Legs:
-    """Without the round trips that no route can hold, as through a cellar or in a wallmaster's hand."""
-    for gap, (here, there) in enumerate(pairwise(legs)):
-        if way_between(here, there, game) == Objective.NONE:
-            trips = [(first, last) for first, last in _round_trips(legs) if first <= gap < last]
-            return _joined(_without(legs, *trips[-1]), game) if trips else legs
-    return legs
-
-
-def _round_trips(legs: Legs) -> list[tuple[int, int]]:
-    """Pairs of legs in one place, the furthest apart first."""
-    pairs = [pair for pair in combinations(range(len(legs)), 2) if legs[pair[0]].place == legs[pair[1]].place]
-    return sorted(pairs, key=lambda pair: pair[0] - pair[1])
-
-
-def _without(legs: Legs, first: int, last: int) -> Legs:
-    merged = replace(legs[last], objectives=legs[first].objectives or legs[last].objectives)
-    return *legs[:first], merged, *legs[last + 1 :]
-
-
-def _shortenings(legs: Legs) -> Iterator[tuple[Legs, Legs]]:
-    """Each with what it leaves out. Trips that fetch least come first, since they are the likeliest to be idle."""
-    trips = _round_trips(legs)
-    trips.sort(key=lambda trip: sum(bool(leg.objectives) for leg in legs[trip[0] + 1 : trip[1]]))
-    for first, last in trips:
-        between = legs[first + 1 : last]
-        yield _without(legs, first, last), tuple(leg for leg in between if leg.objectives) or between
-    for index, leg in enumerate(legs[:-1]):
-        if leg.objectives:
-            yield (*legs[:index], replace(leg, objectives=()), *legs[index + 1 :]), (leg,)
+def _objectives(leg: Leg, before: Ram, after: Ram) -> tuple[str, ...]:
+    if after[at.MODE] == Mode.ENDING:
+        return ("zelda",)
+    flags, gained = room_flags_address(leg.place), []
+    if leg.cave and not leg.level:
+        gained = [good for index, good in enumerate(GOODS) if goods_held(after, index) > goods_held(before, index)]
+    if not after[flags] & ~before[flags] & ITEM_TAKEN:
+        return tuple(f"buy {plain_words(good)}" for good in gained if good not in ("rupees", "letter"))[:1]
+    return (f"take {plain_words(gained[0])}",) if gained[:1] in (["potion"], ["heart-container"]) else ("item",)
 
 
 def _walks(game: Game, scenario: Scenario, engine: str, workers: int) -> int:
@@ -123,7 +133,7 @@ def _walks(game: Game, scenario: Scenario, engine: str, workers: int) -> int:
     refilled = replace(
         scenario.every_step, hearts=scenario.every_step.hearts or scenario.start.hearts or 3, health=None
     )
-    safe = replace(scenario, every_step=refilled, max_damage=None)
+    safe = replace(scenario, start=replace(scenario.start, power_on=False), every_step=refilled, max_damage=None)
     pieces = play(game, safe, guide(_MISTAKES), seed=0, episodes=WALKS, engine=engine, workers=workers)
     with closing(pieces):
         return sum(int(piece.ending[-1] == Ending.WIN.value) for piece in pieces)

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from data.rows import Rows
-from replay.zelda.actions import DIRECTION_BITS, Objective
+from replay.zelda.actions import Objective
 from replay.zelda.ram import addresses as at
 from replay.zelda.ram.geometry import facing
 from replay.zelda.ram.modes import Mode
@@ -34,7 +34,7 @@ from replay.zelda.world.rooms import (
     neighbour,
     object_point,
 )
-from replay.zelda.world.wavefront import fill_wavefront, item_shows
+from replay.zelda.world.wavefront import distances_from, fill_wavefront, item_shows
 
 Sight = Literal["enemy", "dormant", "shot", "item", "stairs", "locked", "shutter"]
 
@@ -57,7 +57,7 @@ def read_scene(rows: Rows, row: int) -> Scene:
     distances = np.empty(GRID_SIZE, np.int16)
     fill_wavefront(ram, walk, int(rows.objective[row]), distances)
     link = link_point(ram)
-    floor = _reachable(walk, link)
+    floor = distances_from(walk & ~np.uint8(STAIRS), link) >= 0  # the mask also lets Link step out of rock
     # Dying hides that Link is in a cave.
     in_outdoor_cave = ram[at.LEVEL] == 0 and in_cave(rows.ram[row - 1].copy() if ram[at.MODE] == Mode.DYING else ram)
 
@@ -87,16 +87,3 @@ def _sight(ram: Ram, slot: int) -> Sight | None:
     if is_enemy(ram, slot):
         return "enemy" if is_active(ram, slot) else None if ram[at.UNPLACED + slot] else "dormant"
     return "shot" if is_projectile(ram, slot) else "item" if is_drop(ram, slot) else None
-
-
-def _reachable(walk: NDArray[np.uint8], start: int) -> NDArray[np.bool_]:
-    """The mask also lets Link step out of rock, so the floor is only what he can step into."""
-    floor = np.zeros(GRID_SIZE, np.bool_)
-    floor[start] = True
-    points, ways = [start], walk.tolist()
-    for point in points:
-        for side, bit in enumerate(DIRECTION_BITS):
-            if ways[point] & bit and (ahead := neighbour(point, side)) >= 0 and not floor[ahead]:
-                floor[ahead] = True
-                points.append(ahead)
-    return floor

@@ -19,7 +19,7 @@ from data.extras import import_extra
 from data.reader import Trace
 from data.rows import RAM_SIZE
 from replay.transitions import Tracker
-from replay.zelda.actions import WAIT_ACTION
+from replay.zelda.actions import ACTION_COUNT, WAIT_ACTION
 from rewards.analysis.pools import by_game
 from rewards.scoring.scheme import Scheme
 
@@ -81,7 +81,9 @@ def write_minari(traces: Sequence[Trace], scheme: Scheme, dataset_id: str) -> tu
                 [],
                 env=_environment(traces, scheme),
                 observation_space=Box(0, 255, (RAM_SIZE,), np.uint8),
-                action_space=Discrete(WAIT_ACTION + 1),
+                action_space=Discrete(
+                    ACTION_COUNT if any(each.info.scenario.get("menu") for each in traces) else WAIT_ACTION + 1
+                ),
                 algorithm_name=", ".join(dict.fromkeys(trace.info.policy for trace in traces)),
                 description=f"Play of {games.pop()} as RAM, scored by Triforce under the scheme {scheme.name}.",
                 data_format="parquet",

@@ -22,10 +22,11 @@ from replay.cores import available_cores
 from replay.env.environment import Environment
 from replay.env.shard import Played, Shard
 from replay.env.states import State
-from replay.zelda.actions import ACTION_COUNT, WAIT_ACTION
+from replay.env.surveying import fit, open_scenario
+from replay.zelda.actions import ACTION_COUNT, PLAIN_ACTION_COUNT, WAIT_ACTION
 from replay.zelda.games import Game, load_game, practice_game
 from replay.zelda.ram.state import ITEMS
-from replay.zelda.tasks.scenario import DEFAULT_SCENARIO, load_scenario, scenario_from
+from replay.zelda.tasks.scenario import DEFAULT_SCENARIO, scenario_from
 from rewards import Scheme, TermFile, load_scheme
 from rewards.scoring.scores import Reals
 from training.adapters.observations import LINK, describe_link, draw, sight_of
@@ -97,8 +98,9 @@ class TriforceVectorEnv(VectorEnv):
         self._engine = engine = choose_engine(engine, game.verified)
         if isinstance(scenario, Mapping):
             self.scenario = scenario_from(dict(scenario), game, "scenario")
+            self.scenario = fit(self.scenario, game) if self.scenario.milestones else self.scenario
         else:
-            self.scenario = load_scenario(scenario, game)
+            self.scenario = open_scenario(scenario, game)
         if isinstance(scheme, Mapping):
             scheme = Scheme("scheme", scheme, [TermFile.read(Path(file)) for file in terms])
         self.scheme = load_scheme(scheme, overrides=overrides or {}, term_files=[*map(Path, terms)])
@@ -106,7 +108,7 @@ class TriforceVectorEnv(VectorEnv):
         self.num_envs, self._sight = num_envs, sight_of(observation, guided)
         if observation == "pixels":
             self._require_pictures()
-        self._action_count = WAIT_ACTION + 1 if can_wait else ACTION_COUNT
+        self._action_count = ACTION_COUNT if self.scenario.menu else PLAIN_ACTION_COUNT + can_wait
         self.single_observation_space, self.single_action_space = self._sight.space, MaskedDiscrete(self._action_count)
         self.observation_space = batch_space(self.single_observation_space, num_envs)
         self.action_space = MaskedMultiDiscrete(np.full(num_envs, self._action_count))
@@ -181,7 +183,7 @@ class TriforceVectorEnv(VectorEnv):
 
         def advance(shard: Shard) -> None:
             wanted, (over,) = actions[shard.span].astype(np.int8), shard.status["ending"].nonzero()
-            wanted[~shard.action_mask[np.arange(shard.size), wanted % ACTION_COUNT]] = WAIT_ACTION
+            wanted[~shard.action_mask[np.arange(shard.size), wanted]] = WAIT_ACTION
             shard.step(wanted)
             if len(over):
                 shard.restart(over)
@@ -189,9 +191,10 @@ class TriforceVectorEnv(VectorEnv):
         return self._observe(advance)
 
     def action_masks(self) -> Flags:
-        masks = np.ones((self.num_envs, self._action_count), np.bool_)
+        masks = np.empty((self.num_envs, self._action_count), np.bool_)
         for shard in self._environment.shards:
-            masks[shard.span, :ACTION_COUNT] = shard.action_mask
+            masks[shard.span] = shard.action_mask[:, : self._action_count]
+        masks[:, WAIT_ACTION : WAIT_ACTION + 1] = True
         return masks
 
     def render(self) -> tuple[NDArray[np.uint8], ...] | None:  # type: ignore[override]

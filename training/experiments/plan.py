@@ -13,7 +13,7 @@ from data.assignments import parse_value, split_setting, split_sweep
 from data.documents import convert
 from data.errors import InputError, nearest
 from data.files import numbered_names
-from replay.zelda.actions import ACTION_COUNT
+from replay.zelda.actions import choices
 from replay.zelda.games import Game
 from replay.zelda.tasks.scenario import Scenario
 from rewards import Scheme, TermFile
@@ -77,7 +77,7 @@ def plan_run(
         minutes=minutes,
         guidance=guided,
         observation=USUAL_GROUPS[guided],
-        actions=tuple(range(ACTION_COUNT)),
+        actions=source.run.settings.actions if source else choices(scenario.menu),
         started_from=identify(source) if source else None,
         starts=starts,
         term_hashes=chosen.term_hashes,

@@ -25,12 +25,12 @@ if TYPE_CHECKING:
     from data.reader import Trace
     from triforce_cli.inspector.episode import ScoredEpisode
 
-_EPISODE_FORMATS = ("gif", "mp4", "bk2")
+_EPISODE_FORMATS = ("gif", "mp4", "bk2", "fm2")
 
 
 def export(
     traces: TracesArgument = None,
-    out: Annotated[Path | None, typer.Option(metavar="FILE", help="A .gif, .mp4, .bk2 or .csv.")] = None,
+    out: Annotated[Path | None, typer.Option(metavar="FILE", help="A .gif, .mp4, .bk2, .fm2 or .csv.")] = None,
     minari: Annotated[str | None, typer.Option(metavar="NAME-v0", help="Make this Minari data set instead.")] = None,
     scheme: SchemesOption = None,
     episode: Annotated[int | None, typer.Option(min=0, show_default="the first win, or else the first")] = None,
@@ -41,7 +41,7 @@ def export(
     force: ForceOption = False,
     as_json: JsonOption = False,
 ) -> None:
-    """Write an episode as a GIF, MP4 or .bk2, or scored steps as CSV or a Minari data set."""
+    """Write an episode as a GIF, MP4, .bk2 or .fm2, or scored steps as CSV or a Minari data set."""
     from data.files import new_file
     from data.reader import find_traces
     from rewards.export.datasets import write_csv, write_minari
@@ -73,12 +73,14 @@ def export(
 
 def _choose_format(out: Path | None, minari: str | None, episode: int | None, steps: str | None) -> str:
     if (out is None) == (minari is None):
-        raise InputError("Say what to write: either --out FILE, ending in .gif, .mp4, .bk2 or .csv, or --minari NAME.")
+        raise InputError(
+            "Say what to write: either --out FILE, ending in .gif, .mp4, .bk2, .fm2 or .csv, or --minari NAME."
+        )
     kind = out.suffix.lower().removeprefix(".") if out else "minari"
     if out and kind not in (*_EPISODE_FORMATS, "csv"):
-        raise InputError(f"{out} does not end in .gif, .mp4, .bk2 or .csv. The ending chooses the format.")
+        raise InputError(f"{out} does not end in .gif, .mp4, .bk2, .fm2 or .csv. The ending chooses the format.")
     if episode is not None and kind not in _EPISODE_FORMATS:
-        raise InputError("--episode is for a .gif, .mp4 or .bk2. CSV and Minari hold every episode, so leave it out.")
+        raise InputError("--episode is for a film or a movie. CSV and Minari hold every episode, so leave it out.")
     if steps is not None and kind not in ("gif", "mp4"):
         raise InputError("--steps is for a .gif or an .mp4. Leave it out.")
     return kind
@@ -95,10 +97,12 @@ def _first_win(trace: "Trace") -> int:
 def _replay(scored: "ScoredEpisode", kind: str, path: Path, span: str | None, rom: Path | None) -> dict[str, int]:
     from rich.progress import track
 
-    from replay.movies.reenactment import Reenactment
+    from replay.movies.reenactment import Reenactment, save_fm2
     from triforce_cli.pictures.overlay import Overlay
     from triforce_cli.pictures.video import GIF_STRIDE, episode_pictures, write_gif, write_mp4
 
+    if kind == "fm2":
+        return {"steps": scored.last_step, "frames": save_fm2(scored.trace, scored.rows, rom, path)}
     steps, offsets = _parse_span(span or ":", scored), scored.rows.buttons.offsets
     frames = int(offsets[steps.stop] - offsets[steps.start])
     with closing(Reenactment(scored.trace, scored.rows, rom)) as reenactment:

@@ -56,8 +56,9 @@ def hunt(
     as_json: JsonOption = False,
 ) -> None:
     """Search the live game for play that earns without getting on. Exits with 1 if it finds any."""
+    from replay.env.surveying import open_scenario
     from replay.zelda.games import load_game
-    from replay.zelda.tasks.scenario import DEFAULT_SCENARIO, load_scenario
+    from replay.zelda.tasks.scenario import DEFAULT_SCENARIO
     from training import hunting
 
     if seconds is not None and not 0 < seconds < math.inf:
@@ -67,7 +68,7 @@ def hunt(
     seed = secrets.randbelow(10**9) if seed is None else seed
     (chosen,) = chosen_schemes([scheme], sets, terms)
     game = load_game(rom)
-    task = load_scenario(scenario or DEFAULT_SCENARIO, game)
+    task = open_scenario(scenario or DEFAULT_SCENARIO, game)
     guided = task.choose_guidance(guidance, "rewards")
     setting = {"scheme": chosen.name, "scenario": task.name, "game": game.name, "guidance": guided, "seed": seed}
     options = ["--scheme", scheme, *(f"--set={text}" for text in sets or []), *(f"--terms={f}" for f in terms or [])]

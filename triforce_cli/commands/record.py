@@ -59,8 +59,9 @@ def record(
     from replay.env.environment import trace_info
     from replay.env.policies import guide
     from replay.env.recording import play
+    from replay.env.surveying import open_scenario
     from replay.zelda.games import load_game
-    from replay.zelda.tasks.scenario import DEFAULT_SCENARIO, load_scenario
+    from replay.zelda.tasks.scenario import DEFAULT_SCENARIO
     from triforce_cli.keeping import keep, outcomes
 
     if steps and episodes:
@@ -77,7 +78,7 @@ def record(
     game = load_game(rom)
     engine = choose_engine("retro" if is_human and engine == "auto" else engine, game.verified)
     trained = _find_trained(policy)
-    chosen = scenario_of_run(trained, game, scenario) if trained else load_scenario(scenario or DEFAULT_SCENARIO, game)
+    chosen = scenario_of_run(trained, game, scenario) if trained else open_scenario(scenario or DEFAULT_SCENARIO, game)
     guided = chosen.choose_guidance(guidance, trained.run.settings.guidance if trained else "hints")
     policy_name = _policy_name(policy, trained)
     if policy == "guide" and guided == "none":

@@ -60,8 +60,9 @@ def train(
 ) -> None:
     """Train an agent with PPO, or compare schemes by training several."""
     from replay.cores import available_cores
+    from replay.env.surveying import open_scenario
     from replay.zelda.games import load_game
-    from replay.zelda.tasks.scenario import DEFAULT_SCENARIO, built_in_scenarios, load_scenario
+    from replay.zelda.tasks.scenario import DEFAULT_SCENARIO, built_in_scenarios
     from rewards import TermFile, load_schemes
     from training.agent import Trained
     from training.demonstrations import shortest_win, states_along
@@ -90,7 +91,7 @@ def train(
     else:
         source = Trained.find(start_from) if start_from else None
         chosen = (
-            scenario_of_run(source, game, scenario) if source else load_scenario(scenario or DEFAULT_SCENARIO, game)
+            scenario_of_run(source, game, scenario) if source else open_scenario(scenario or DEFAULT_SCENARIO, game)
         )
         own = [source.run.scheme(term_files, or_else="name another --scheme")] if source and not scheme else []
         schemes = own or load_schemes(scheme or [DEFAULT_SCHEME], term_files=term_files)
@@ -137,7 +138,7 @@ def train(
         name = settings.scenario_name
         is_built_in = (
             name in built_in_scenarios(game.name)
-            and load_scenario(name, game) == Job(runs[0], game, term_files).load()[1]
+            and open_scenario(name, game) == Job(runs[0], game, term_files).load()[1]
         )
         named = scenario or (name if is_built_in else f"{name}.toml")
         task = ["--scenario", named] if named != DEFAULT_SCENARIO else []

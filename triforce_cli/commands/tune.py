@@ -55,8 +55,9 @@ def tune(
 
     from data.files import new_file
     from replay.cores import available_cores
+    from replay.env.surveying import open_scenario
     from replay.zelda.games import load_game
-    from replay.zelda.tasks.scenario import DEFAULT_SCENARIO, load_scenario
+    from replay.zelda.tasks.scenario import DEFAULT_SCENARIO
     from rewards import TermFile, load_scheme
     from training.experiments.grid import attempt_locally
     from training.tuning.outcome import judge
@@ -73,7 +74,7 @@ def tune(
     space = Space(load_scheme(scheme, term_files=term_files), fix or [], bound or [])
     extends, folder = _seen_from(out, scheme), out.with_name(f"{out.name}.tuning")
     game, cores = load_game(rom), workers or available_cores()
-    chosen = load_scenario(scenario or DEFAULT_SCENARIO, game)
+    chosen = open_scenario(scenario or DEFAULT_SCENARIO, game)
     guided, engine = chosen.choose_guidance(guidance, "rewards"), choose_engine(engine, game.verified)
     task = Task(
         game, chosen, guided, _ppo_changes(sets or []), steps, seed, term_files, engine, attempt_locally, cores, cores

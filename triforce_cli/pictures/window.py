@@ -14,6 +14,7 @@ from data.format import ENDING_NAMES
 from data.rows import Rows
 from replay.console.engine import Button
 from replay.movies.live import play_live
+from replay.pad import FRAMES_PER_SECOND
 from replay.transitions import Tracker
 from replay.transitions.scene import objective_name
 from replay.zelda.games import Game
@@ -28,7 +29,7 @@ pygame: Any = import_extra("pygame", extra="play", purpose="--policy human")
 controller: Any = import_extra("pygame._sdl2.controller", extra="play", purpose="--policy human")
 
 HELP = "Arrows or WASD walk, X or Space is A, Z is B, Enter is Start, Tab is Select. Esc ends the recording."
-_FRAME_SECONDS = 1 / 60.0988
+_FRAME_SECONDS = 1 / FRAMES_PER_SECOND
 _STICK_REACH = 16_000  # of 32,767
 _RESULT_SECONDS = 0.5  # presses made in the heat of the last episode do not start the next
 _KEYS = {

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from data.errors import InputError
 from replay.zelda.actions import Direction, Objective, Tool
-from replay.zelda.ram.state import CAVE_BIT
+from replay.zelda.ram.prizes import plain_words
 from replay.zelda.tasks.journeys import Journey, Ledger, legs_of, visits
 from replay.zelda.tasks.passages import Need, Passage, passages
 from replay.zelda.tasks.scenario import SIDES, Leg, Scenario, way_between
@@ -30,13 +30,16 @@ def set_out(scenario: Scenario, atlas: Atlas, ledger: Ledger) -> Journey:
     return Journey(0, first.place, doorstep(int(side or 0)) if first.level else grid_point(x, y), ledger.kit)
 
 
-def walk_route(scenario: Scenario, atlas: Atlas) -> Journey:
+def walk_route(scenario: Scenario, atlas: Atlas, most_lacks: int = 0) -> Journey:
     """Where episodes start anywhere on the route, or end before it does, what Link spends is not counted."""
     route, source = scenario.route, f"Scenario {scenario.name}: route"
     ledger = Ledger(scenario, scenario.menu, endless=scenario.start.random_leg or scenario.goal.legs is not None)
     journeys = [set_out(scenario, atlas, ledger)]
     for index, leg in enumerate(route):
         after = route[index + 1] if index + 1 < len(route) else None
+        if index >= 2 and leg.place == route[index - 2].place == atlas.entrances[1] and not route[index - 1].level:
+            quirk = ("door", leg.place - 16, leg.place)  # the first dungeon's north door opens when Link comes back in
+            journeys = [each._replace(done=each.done | {quirk}) if atlas.game.is_whole else each for each in journeys]
         carried_out = after is not None and way_between(leg, after, atlas.game) == Objective.ITEM
         for objective in leg.objectives:
             journeys = [further for journey in journeys for further in _do(atlas, ledger, journey, objective)]
@@ -50,8 +53,10 @@ def walk_route(scenario: Scenario, atlas: Atlas) -> Journey:
             journeys = [further for journey, way in ways if (further := ledger.go(journey, way, make_believe=True))]
         journeys.sort(key=lambda journey: (-len(journey.lacks), -journey.frames))
         journeys = list({journey.point: journey for journey in journeys}.values())
-        if all(journey.lacks for journey in journeys):
-            raise InputError(f"{source}[{index}]: {journeys[0].lacks[0].message}. Get it earlier, or give it in `start`. {_LUCK}")
+        if all(len(journey.lacks) > most_lacks for journey in journeys):
+            raise InputError(
+                f"{source}[{index}]: {journeys[0].lacks[0].message}. Get it earlier, or give it in `start`. {_LUCK}"
+            )
     return min(journeys, key=lambda journey: (len(journey.lacks), journey.frames))
 
 
@@ -72,30 +77,29 @@ def _is_forked(atlas: Atlas, arrival: Journey, leg: Leg, after: Leg, then: Leg) 
         return bool(leg.level)
     ways = _ways(atlas, arrival, leg, after)
     onward = {
-        frozenset((each.place, each.point) for each in passages(atlas, after.place, way.point) if each.place == then.place)
+        frozenset(
+            (each.place, each.point) for each in passages(atlas, after.place, way.point) if each.place == then.place
+        )
         for way in ways
     }
     return len(onward) > 1
 
 
 def _do(atlas: Atlas, ledger: Ledger, journey: Journey, objective: str) -> Iterator[Journey]:
-    task = parse_task(objective)
-    options = list(passages(atlas, journey.place, journey.point))
+    task, here = parse_task(objective), passages(atlas, journey.place, journey.point)
+    prizes = [(each, each.prize) for each in here if each.prize]
     if task.objective == Objective.USE:
         once = ("used", len(journey.done)) if task.tool in (Tool.BOMBS, Tool.POTION) else None
         options = [Passage(0, (Need(Tool(task.tool).name.lower(), 1, once),))]
-    elif task.ware:
-        options = [each for each in options if each.prize and each.prize.item == task.ware.item]
-        options = [each for each in options if each.prize and each.prize.amount >= task.ware.amount]
-    elif task.objective == Objective.ENEMIES and journey.place & CAVE_BIT:
-        options = [Passage(0)]
-    elif task.objective == Objective.ITEM and ("taken", journey.place) in journey.done:
-        options = [Passage(0)]
-    elif task.objective == Objective.ITEM and len(wares := [each for each in options if each.prize]) == 3:
-        options = [wares[1]]
+    elif ware := task.ware:
+        options = [each for each, prize in prizes if prize.item == ware.item and prize.amount >= ware.amount]
+    elif task.objective == Objective.ITEM:  # of a cave's three, the middle one
+        is_taken = ("taken", journey.place) in journey.done
+        options = [Passage(0)] if is_taken else [each for each, _ in prizes[len(prizes) // 2 :] if len(prizes) != 2]
+    elif plain_words(objective) == "enemies":
+        options = [*(each for each in here if each.objective in ("enemies", "boss")), Passage(0)]
     else:
-        names = ("enemies", "boss") if objective == "enemies" else (objective.strip().lower(),)
-        options = [each for each in options if each.objective in names]
+        options = [each for each in here if each.objective == plain_words(objective)]
     for option in options[:1]:
         yield ledger.go(journey, option, make_believe=True) or journey
 

@@ -7,7 +7,18 @@ from numpy.typing import NDArray
 
 from data.compiled import compiled, variable
 from data.rows import NO_DISTANCE
-from replay.zelda.actions import DIRECTION_BITS, NO_TOOL, STEP_X, STEP_Y, WAIT_ACTION, Kind, Objective, Tool, action_of, menu_action
+from replay.zelda.actions import (
+    DIRECTION_BITS,
+    NO_TOOL,
+    STEP_X,
+    STEP_Y,
+    WAIT_ACTION,
+    Kind,
+    Objective,
+    Tool,
+    action_of,
+    menu_action,
+)
 from replay.zelda.ram import addresses as at
 from replay.zelda.ram.bosses import is_immune, is_open_from, tool_against, weak_slot
 from replay.zelda.ram.geometry import facing, offset

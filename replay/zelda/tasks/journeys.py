@@ -44,7 +44,9 @@ class Ledger:
 
     def __init__(self, scenario: Scenario, has_menu: bool, endless: bool = False) -> None:
         start, refill = scenario.start, scenario.every_step
-        kit = {item: count.bit_count() if item in _BITS else count for item, count in (start.items | refill.items).items()}
+        kit = {
+            item: count.bit_count() if item in _BITS else count for item, count in (start.items | refill.items).items()
+        }
         self.kit = kit | {"heart-container": max(start.hearts or 3, refill.hearts or 0)}
         self._endless = {*refill.items, *(KEPT if endless else ())}
         self._has_menu, self._selected = has_menu, refill.selected or start.selected

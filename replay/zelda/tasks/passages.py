@@ -8,21 +8,21 @@ from typing import Final, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from data.rows import GRID_COLUMNS, GRID_ROWS, NO_DISTANCE
+from data.rows import GRID_COLUMNS, NO_DISTANCE
 from replay.zelda.actions import DIRECTION_BITS, NO_TOOL, Direction, Objective, Tool
 from replay.zelda.ram import addresses as at
 from replay.zelda.ram.bosses import BOSSES
 from replay.zelda.ram.prizes import Prize
 from replay.zelda.ram.state import CAVE_BIT, LEVEL_SHIFT, Type
-from replay.zelda.world.atlas import Atlas, Room, next_door
+from replay.zelda.world.atlas import Atlas, Room
 from replay.zelda.world.obstacles import (
-    ANYWHERE,
     BLOCK_OPENS_SHUTTERS,
-    MAZES,
     Deed,
+    beyond_edge,
     has_loose_block,
     mark_stands,
     next_deed,
+    square_point,
 )
 from replay.zelda.world.rooms import (
     BOMBABLE,
@@ -35,9 +35,9 @@ from replay.zelda.world.rooms import (
     STAIRS,
     WALL,
     doorstep,
-    grid_point,
     is_floor,
     is_locked,
+    next_door,
 )
 from replay.zelda.world.wavefront import distances_from, fill_wavefront
 
@@ -160,7 +160,7 @@ class _Survey:
 
     def _push_block(self) -> Passage | None:
         x, y = self._room.memory[[at.X + at.SECRET_SLOT, at.Y + at.SECRET_SLOT]].tolist()
-        there = self._do(Deed(Objective.PUSH.value, NO_TOOL, grid_point(x, y - 3)))
+        there = self._do(Deed(Objective.PUSH.value, NO_TOOL, square_point((x, y))))
         return there and Passage(_PUSH).after(there).after(fight(self._room))
 
     def _doors(self) -> Iterator[Passage]:
@@ -196,10 +196,7 @@ class _Survey:
     def _edges(self) -> Iterator[Passage]:
         place = self._room.place
         for side, edge in enumerate(EDGES):
-            beyond, frames = next_door(place, side), float(_SCROLL_OUTDOORS)
-            for maze, free, sides in MAZES if self._atlas.game.is_whole else ():
-                if place == maze and side != free:
-                    beyond, frames = beyond if side == sides[-1] else None, frames + _MAZE
+            beyond, in_maze = beyond_edge(place, side, self._atlas.game.is_whole)
             is_open = (self._walk[edge] & DIRECTION_BITS[side] != 0) & (self._tiles[edge] != NO_DISTANCE)
             if beyond is None or not is_open.any() or (other := self._atlas.room(beyond)) is None:
                 continue
@@ -207,10 +204,14 @@ class _Survey:
                 lanes = list(run)
                 if in_a_gap and (there := self._walk_to(edge[lanes])):
                     arrivals = EDGES[side ^ 1].tolist()
-                    firm = [lane for lane in lanes if is_floor(other.memory, *divmod(arrivals[lane], GRID_COLUMNS)[::-1])]
+                    firm = [
+                        lane for lane in lanes if is_floor(other.memory, *divmod(arrivals[lane], GRID_COLUMNS)[::-1])
+                    ]
                     lane = (firm or lanes)[len(firm or lanes) // 2]
                     pixel = 8 * lane + GRID_TOP * (side > Direction.S)
-                    yield Passage(frames, place=beyond, point=arrivals[lane], lane=pixel).after(there)
+                    yield Passage(
+                        _SCROLL_OUTDOORS + _MAZE * in_maze, place=beyond, point=arrivals[lane], lane=pixel
+                    ).after(there)
 
     def _stairs(self) -> Iterator[Passage]:
         room, ladder = self._room, 0
@@ -230,13 +231,15 @@ class _Survey:
 
     def _uncover(self, objective: Objective) -> Passage | None:
         room = self._room
-        statue = grid_point(room.statue[0], room.statue[1] - 3) if room.statue else ANYWHERE
+        statue = square_point(room.statue)
         deed = next_deed(room.memory, np.zeros(4, np.uint8), Deed(objective.value, NO_TOOL, statue))
         if deed.objective == objective or (there := self._do(deed)) is None:
             return None
         needs: tuple[Need, ...] = ()
         if deed.tool != NO_TOOL:
-            needs = (Need(Tool(deed.tool).name.lower(), 1, ("secret", room.place) if deed.tool == Tool.BOMBS else None),)
+            needs = (
+                Need(Tool(deed.tool).name.lower(), 1, ("secret", room.place) if deed.tool == Tool.BOMBS else None),
+            )
         elif room.memory[at.TYPE + at.SECRET_SLOT] == Type.LOOSE_ROCK:
             needs = (Need("power_bracelet"),)
         return Passage(_TOOL, needs, statue=room.statue if deed.target == statue else None).after(there)

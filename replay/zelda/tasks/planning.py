@@ -73,7 +73,9 @@ class _Stage:
     def _explore(self, make_believe: bool) -> Iterator[Journey]:
         """While making believe that Link has what he lacks, only the first way to each point is kept."""
         turn, limit = count(), math.inf
-        queue = sorted((self._rank(each, self._has_it(each)), next(turn), each, self._has_it(each)) for each in self._starts)
+        queue = sorted(
+            (self._rank(each, self._has_it(each)), next(turn), each, self._has_it(each)) for each in self._starts
+        )
         # By point, keys and bombs: the most rupees that any way has had there, with at least that many of each.
         richest: dict[object, NDArray[np.int16]] = defaultdict(lambda: np.full((_KEYS + 1, _BOMBS + 1), -1, np.int16))
 

@@ -7,7 +7,18 @@ from numpy.typing import NDArray
 
 from data.compiled import compiled, copy_bytes, variable
 from data.rows import NO_DISTANCE, WRITE, Ending
-from replay.zelda.actions import ACTION_COUNT, DIRECTION_BITS, FIRST_MENU_ACTION, PLAIN_ACTION_COUNT, Kind, Objective, Tool, action_of, kind_of, tool_of
+from replay.zelda.actions import (
+    ACTION_COUNT,
+    DIRECTION_BITS,
+    FIRST_MENU_ACTION,
+    PLAIN_ACTION_COUNT,
+    Kind,
+    Objective,
+    Tool,
+    action_of,
+    kind_of,
+    tool_of,
+)
 from replay.zelda.ram import addresses as at
 from replay.zelda.ram.inventory import can_strike, can_use, selected_tool
 from replay.zelda.ram.modes import Mode

@@ -13,10 +13,10 @@ from replay.zelda.games import Game
 from replay.zelda.ram import addresses as at
 from replay.zelda.ram.prizes import GOODS
 from replay.zelda.ram.state import CAVE_BIT, HEART, ITEMS, LEVEL_SHIFT, Ram, containers
-from replay.zelda.tasks.scenario import MOST_OBJECTIVES, Leg, Scenario, kit_health, kit_writes, way_between
+from replay.zelda.tasks.scenario import MOST_OBJECTIVES, Scenario, kit_health, kit_writes, way_between
 from replay.zelda.tasks.wording import parse_task
-from replay.zelda.world.obstacles import ANYWHERE
-from replay.zelda.world.rooms import ANY_LANE, grid_point
+from replay.zelda.world.obstacles import square_point
+from replay.zelda.world.rooms import ANY_LANE
 
 UNSET: Final = -1
 KEPT: Final = ("keys", "bombs", "rupees")
@@ -40,10 +40,6 @@ class Route(NamedTuple):
     refill: NDArray[np.void]  # WRITE
 
 
-def target_of(leg: Leg) -> int:
-    return grid_point(leg.at[0], leg.at[1] - 3) if leg.at else ANYWHERE
-
-
 def tabulate(scenario: Scenario, game: Game, guidance: Guidance) -> Route:
     route, goal, refill = () if guidance == "none" else scenario.route, scenario.goal, scenario.every_step
     rooms = {place: index for index, place in enumerate(dict.fromkeys(leg.place for leg in route))}
@@ -51,7 +47,7 @@ def tabulate(scenario: Scenario, game: Game, guidance: Guidance) -> Route:
     legs, tasks = np.zeros(len(route), LEG), np.zeros((len(route), MOST_OBJECTIVES + 1), TASK)
     for index, (leg, way_out) in enumerate(zip(route, exits, strict=False)):
         lane, keep = ANY_LANE if leg.lane is None else leg.lane, (leg.keep.get(item, 0) for item in KEPT)
-        legs[index] = (leg.place, rooms[leg.place], way_out, lane, target_of(leg), *keep)
+        legs[index] = (leg.place, rooms[leg.place], way_out, lane, square_point(leg.at), *keep)
         # A Triforce that carries Link out is the leg's exit.
         named = [task for task in map(parse_task, leg.objectives) if task.objective != way_out]
         for turn, (objective, tool, ware) in enumerate(named):

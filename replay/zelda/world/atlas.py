@@ -7,12 +7,22 @@ from typing import Final, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from replay.zelda.actions import STEP_X, STEP_Y, Direction
+from replay.zelda.actions import Direction
 from replay.zelda.games import Game
 from replay.zelda.ram import addresses as at
 from replay.zelda.ram.prizes import PRIZES, Prize
 from replay.zelda.ram.state import CAVE_BIT, LEVEL_SHIFT, Ram
-from replay.zelda.world.rooms import GRID_SIZE, OPEN_DOOR, ROOMS, STAIRS, WALL, door_kind, grid_point, read_walk_mask
+from replay.zelda.world.rooms import (
+    GRID_SIZE,
+    OPEN_DOOR,
+    ROOMS,
+    STAIRS,
+    WALL,
+    door_kind,
+    grid_point,
+    next_door,
+    read_walk_mask,
+)
 from replay.zelda.world.wavefront import is_quarry, item_shows
 
 _NO_ITEM, _BRACELET, _RUPEE = 0x03, 0x14, 0x18
@@ -58,12 +68,6 @@ class Room:
         memory[at.LADDER], memory[at.RAFT] = ladder, raft
         read_walk_mask(memory, np.full(4, OPEN_DOOR, np.uint8), walk)
         return walk
-
-
-def next_door(place: int, side: int) -> int | None:
-    row, column = divmod(place % ROOMS, 16)
-    inside = 0 <= row + STEP_Y[side] < ROOMS // 16 and 0 <= column + STEP_X[side] < 16
-    return place + 16 * STEP_Y[side] + STEP_X[side] if inside else None
 
 
 class Atlas:
@@ -145,7 +149,9 @@ class Atlas:
 
     def _landing(self, room: int, memory: Ram) -> int:
         if self.game.is_whole:
-            return grid_point(int(memory[at.CAVE_EXIT_X + room]) & 0xF0, 77 + 16 * int(memory[at.CAVE_EXIT_Y + room] & 7))
+            return grid_point(
+                int(memory[at.CAVE_EXIT_X + room]) & 0xF0, 77 + 16 * int(memory[at.CAVE_EXIT_Y + room] & 7)
+            )
         walk = np.zeros(GRID_SIZE, np.uint8)
         read_walk_mask(memory, np.zeros(4, np.uint8), walk)
         return int((walk & STAIRS).argmax())

@@ -1,4 +1,4 @@
-"""What stands between Link and an objective, and where he must stand to shift it. The referee and the planner both ask."""
+"""What stands between Link and an objective, and where he must stand to shift it."""
 
 from typing import Final, NamedTuple
 
@@ -18,6 +18,7 @@ from replay.zelda.world.rooms import (
     STAIRS,
     grid_point,
     is_floor,
+    next_door,
     room_flags_address,
 )
 from replay.zelda.world.wavefront import count_quarry, item_shows
@@ -38,6 +39,18 @@ class Deed(NamedTuple):
     objective: int
     tool: int
     target: int  # a grid point: where Link would be, if he stood on the thing
+
+
+def square_point(square: tuple[int, int] | None) -> int:
+    return grid_point(square[0], square[1] - 3) if square else ANYWHERE
+
+
+def beyond_edge(room: int, side: int, has_mazes: bool) -> tuple[int | None, bool]:
+    """The overworld room that a side leads to, and whether that is through a maze."""
+    for maze, free, sides in MAZES if has_mazes else ():
+        if room == maze and side != free:
+            return next_door(room, side) if side == sides[-1] else None, True
+    return next_door(room, side), False
 
 
 @compiled

@@ -178,7 +178,11 @@ def _lay_ladders(memory: Ram, walk: NDArray[np.uint8]) -> None:
             x, y, bit = STEP_X[direction], STEP_Y[direction], DIRECTION_BITS[direction]
             inside = 0 <= column + 2 * x < GRID_COLUMNS and 0 <= row + 2 * y < GRID_ROWS
             stride = x + y * GRID_COLUMNS
-            if inside and _is_water(memory, _tile_ahead(memory, column, row, direction)) and walk[point + 2 * stride] & bit:
+            if (
+                inside
+                and _is_water(memory, _tile_ahead(memory, column, row, direction))
+                and walk[point + 2 * stride] & bit
+            ):
                 walk[point] |= bit
                 walk[point + stride] |= bit
 
@@ -200,7 +204,9 @@ def read_walk_mask(memory: Ram, doors: NDArray[np.uint8], walk: NDArray[np.uint8
             on_border = (row == TOP, row == BOTTOM, column == RIGHT, column == LEFT)
             bits = 0
             for direction in range(4):
-                if _is_free(memory, _tile_ahead(memory, column, row, direction)) and not (walled and on_border[direction]):
+                if _is_free(memory, _tile_ahead(memory, column, row, direction)) and not (
+                    walled and on_border[direction]
+                ):
                     bits |= DIRECTION_BITS[direction]
             tile = memory[at.TILES + TILE_ROWS * column + row + 1]
             mouth = 0x70 <= tile <= 0x73 or (has_mouths and (tile == 0x24 or tile == 0x88))
@@ -242,3 +248,9 @@ def mark_opening(ram: Ram, walk: NDArray[np.uint8], side: int, lane: int) -> Non
     for index in range(low, high + 1):
         if walk[first + stride * index] & outward:
             walk[first + stride * index] |= OPENING
+
+
+def next_door(place: int, side: int) -> int | None:
+    row, column = divmod(place % ROOMS, 16)
+    inside = 0 <= row + STEP_Y[side] < ROOMS // 16 and 0 <= column + STEP_X[side] < 16
+    return place + 16 * STEP_Y[side] + STEP_X[side] if inside else None

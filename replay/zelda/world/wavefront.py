@@ -11,7 +11,19 @@ from replay.zelda.actions import DIRECTION_BITS, STEP_X, STEP_Y, Objective
 from replay.zelda.ram import addresses as at
 from replay.zelda.ram.bosses import hit_points, is_gohma, is_immune, weak_slot
 from replay.zelda.ram.state import Ram, Type, byte, in_cave, is_dying, is_enemy
-from replay.zelda.world.rooms import BOTTOM, GRID_SIZE, GRID_TOP, LEFT, OPENING, RIGHT, STAIRS, TOP, grid_point, neighbour, object_point
+from replay.zelda.world.rooms import (
+    BOTTOM,
+    GRID_SIZE,
+    GRID_TOP,
+    LEFT,
+    OPENING,
+    RIGHT,
+    STAIRS,
+    TOP,
+    grid_point,
+    neighbour,
+    object_point,
+)
 
 _SWORD_REACH: Final = 2  # tiles
 _PICKUP_REACH: Final = 8  # pixels

@@ -1,0 +1,1 @@
+"""Maps, for the terminal and as pictures."""
