@@ -68,21 +68,26 @@ class Archive:
         return True
 
     def draw(self, random: Random, is_wanted: Callable[[Any], bool] | None = None) -> Entry:
-        """`is_wanted` narrows the choice to some regions, unless those are empty."""
-        return self.draw_many(1, random, is_wanted)[0]
+        """From a region of high priority or few tries: the better of two entries that have been tried little.
 
-    def draw_many(self, count: int, random: Random, is_wanted: Callable[[Any], bool] | None = None) -> list[Entry]:
-        """From regions of high priority or few tries: each the better of two entries that have been tried little."""
+        `is_wanted` narrows the choice to some regions, unless those are empty.
+        """
         held = {name: region for name, region in self._regions.items() if region.entries}
         regions = [held[name] for name in held if is_wanted and is_wanted(name)] or list(held.values())
-        drawn = []
-        for region in random.choices(regions, [each.weight for each in regions], k=count):
-            entries = list(region.entries.values())
-            rivals = random.choices(entries, [1 / (1 + each.tries) for each in entries], k=2)
-            drawn.append(max(rivals, key=lambda each: each.score))
-            region.tries += 1
-            drawn[-1].tries += 1
-        return drawn
+        (region,) = random.choices(regions, [each.weight for each in regions])
+        entries = list(region.entries.values())
+        rivals = random.choices(entries, [1 / (1 + each.tries) for each in entries], k=2)
+        entry = max(rivals, key=lambda each: each.score)
+        region.tries += 1
+        entry.tries += 1
+        return entry
+
+    def draw_from(self, name: Hashable, merit: Callable[[Entry], float]) -> Entry | None:
+        """The entry of one region that has most merit."""
+        region = self._regions.get(name)
+        if entry := max(region.entries.values() if region else (), key=merit, default=None):
+            entry.tries += 1
+        return entry
 
     def best(self, region: Hashable, count: int) -> list[Entry]:
         entries = self._regions[region].entries.values() if region in self._regions else ()

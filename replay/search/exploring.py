@@ -92,7 +92,9 @@ class _Explorer:
         self.best = Episode(False, (), 0, 0, 0, Trail(environment.seed, 0))
         self.width = LEAST_WIDTH
         route = environment.shards[0].route
-        self._strategy = Pioneer() if environment.guidance == "none" else Beam(route, self.width)
+        self._strategy = (
+            Pioneer(environment.scenario.menu) if environment.guidance == "none" else Beam(route, self.width)
+        )
         self._rooms: set[int] = set()
         self._pieces: list[float] = []
         self._first_win: float | None = None

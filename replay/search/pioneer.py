@@ -2,119 +2,216 @@
 
 import zlib
 from collections import Counter
+from dataclasses import dataclass, field
 from random import Random
 from threading import Lock
-from typing import Final
+from typing import Final, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from replay.env.states import State
 from replay.search.archive import Archive, Cell, Entry
-from replay.search.bursts import Attempt, Burst
+from replay.search.bursts import Attempt, Burst, Excursion
 from replay.search.habits import Habit, Plan
-from replay.search.probing import Prober
+from replay.search.probing import Aim, Idea, Prober
 from replay.transitions import Transitions
+from replay.zelda.actions import Direction
 from replay.zelda.events.facts import Step
-from replay.zelda.ram import addresses as at
 from replay.zelda.ram.state import CAVE_BIT, ITEMS, LEVEL_SHIFT
 from replay.zelda.tasks.referee import Views
-from replay.zelda.world.rooms import STAIRS
-from replay.zelda.world.wavefront import distances_from, hit_points_left
+from replay.zelda.world.rooms import SHUTTER, STAIRS
+from replay.zelda.world.wavefront import hit_points_left
 
 PIONEER_STEPS: Final = 24
 _CAPACITY: Final = 8192  # states
-_PULL: Final = 6.0  # how many times a region's priority rises with each mark
-_MARKS_KEPT: Final = 4  # states with more than this many fewer than the best are dropped
-_MOST_PULLS: Final = 380  # past this, a float overflows
-_UNFINISHED, _FINISHED, _FIGHTING = 6.0, 0.5, 0.5  # factors of the priority of a dungeon's region
-_OUTDOORS, _GRACE = 9.0, 200  # the overworld has three times the draws of a dungeon, after the first few
+_MARKS_KEPT: Final = 3  # states with more than this many fewer than the best are dropped
+_LAG: Final = 0.01  # the weight of an idea falls by this for each mark that its state is behind
 _TURNS_KEPT: Final = 3
-_SWORD, _BOMBS, _RUPEES, _KEYS = map(ITEMS.index, ("sword", "bombs", "rupees", "keys"))
+_MOST_BURSTS: Final = 3  # of one plan
+_WEAR, _HIT_POINT = 30, 100  # of a state's merit: for each try, and in a fight for each hit point left
+_KEY_ITEMS: Final = ("sword", "bow", "arrows", "candle", "whistle", "raft", "ladder", "ring", "magic_key")
+_BOMBS, _RUPEES, _KEYS = map(ITEMS.index, ("bombs", "rupees", "keys"))
+_BONUS: Final = np.array(  # marks, so that no string of small finds can displace a great one
+    [12 * (item == "triforce") + 5 * (item in _KEY_ITEMS) for item in ITEMS]
+)
 
 Turns = tuple[int, ...]  # the last ways by which Link left a room, only to find himself in it again
 
 
-class Pioneer:
-    """A `Strategy`. Each new mark makes every place new again, though less so the more often it has been."""
+class Scene(NamedTuple):
+    """A part of a room, as it looks."""
 
-    def __init__(self) -> None:
-        self._archive = Archive(_CAPACITY)
+    place: int
+    part: int  # its first grid point
+    look: int
+    turns: Turns
+
+
+class Notes(NamedTuple):
+    turns: Turns
+    fight: int  # hit points left
+
+
+@dataclass(eq=False, slots=True)
+class _Lead:
+    """An idea, in a scene that was reached with so many marks."""
+
+    marks: int
+    scene: Scene
+    idea: Idea
+    is_barred: bool  # by a shutter
+    tries: int = 0
+    is_spent: bool = False
+    weight: float = 0.0
+
+
+@dataclass(slots=True)
+class _Visit:
+    leads: dict[Idea, _Lead] = field(default_factory=dict)
+    standing: int = -1
+    fight: int = 1 << 30
+
+
+class Pioneer:
+    """A `Strategy`. With each new mark, every exit is taken again. Walls and bushes that gave nothing are not."""
+
+    def __init__(self, has_menu: bool) -> None:
+        self._has_menu, self._archive = has_menu, Archive(_CAPACITY)
         self._marks = 0
-        self._draws: dict[int, int] = {}  # by level that has been reached with that many
-        self._reached: dict[tuple, int] = {}  # by scene: the marks that it was last reached with
-        self._times_new: Counter[tuple] = Counter()
+        self._visits: dict[tuple[int, Scene], _Visit] = {}
+        self._leads: list[_Lead] = []
+        self._ever_tried: Counter[tuple[int, int, Idea]] = Counter()  # by place, part and idea
+        self._cleared: set[int] = set()
         self._unfinished: list[Attempt] = []
         self._lock = Lock()
 
     def go_on_from(self, step: Step, state: State, turns: Turns = ()) -> None:
-        ram, views, marks = state.history.ram, Views(*state.views), int(state.status["marks"])
+        ram, views, marks = (
+            state.history.ram,
+            Views(*state.views),
+            int(state.status["marks"] + step["inventory"] @ _BONUS),
+        )
         if ram is None or marks < self._marks - _MARKS_KEPT:
             return
-        place, held = int(step["place"]), step["inventory"].tolist()
-        level = place >> LEVEL_SHIFT
-        reached = distances_from(views.walk[0], int(state.status["point"])) >= 0
-        look = zlib.crc32(views.tiles[0].data) if level else np.count_nonzero(views.walk[0] & STAIRS)
-        fight = hit_points_left(ram) if level and not place & CAVE_BIT else 0
-        scene = place, int(reached.argmax()), look, turns
-        priority = _PULL ** min(marks, _MOST_PULLS)
-        if level:
-            priority *= _FINISHED if int(ram[at.TRIFORCE]) >> level - 1 & 1 else _UNFINISHED
-        score = 200 * step["health"] + 60 * held[_BOMBS] + 4 * held[_RUPEES] + 100 * held[_KEYS] - 0.3 * step["step"]
+        place, held, prober = int(step["place"]), step["inventory"].tolist(), Prober(state, self._has_menu)
+        indoors = place >> LEVEL_SHIFT
+        look = zlib.crc32(views.tiles[0].data) if indoors else int(np.count_nonzero(views.walk[0] & STAIRS))
+        scene, fight = Scene(place, int((prober.tiles >= 0).argmax()), look, turns), int(hit_points_left(ram))
+        # A state of a higher standing can do what the others could not.
+        standing = int(2.4 * step["health"] / step["max_health"]) + (held[_KEYS] > 0) + 2 * min(held[_BOMBS], 2)
+        standing += min(held[_RUPEES] // 20, 5)
+        score = 300 * standing + 200 * step["health"] + 60 * held[_BOMBS] + 4 * held[_RUPEES] - 0.3 * step["step"]
+        spot = int(step["x"]) >> 5, int(step["y"]) >> 5, fight
         with self._lock:
-            if self._reached.get(scene, -1) < marks:
-                self._reached[scene] = marks
-                self._times_new[scene] += 1
-            priority *= self._times_new[scene] ** -0.5 * (_FIGHTING if fight else 1)
-            region = marks, scene, fight, held[_BOMBS] > 0, min(held[_RUPEES] // 60, 2)
-            spot = int(step["x"]) >> 5, int(step["y"]) >> 5
-            self._archive.offer(Cell(region, spot, priority), Entry(state, float(score), turns))
             if marks > self._marks:
-                self._marks, self._draws = marks, {}
-                self._archive.forget(lambda region: region[0] < marks - _MARKS_KEPT)
-            if marks == self._marks:
-                self._draws.setdefault(level, 0)
+                self._move_on(marks)
+            if not self._archive.offer(Cell((marks, scene), spot), Entry(state, float(score), Notes(turns, fight))):
+                return
+            visit = self._visits.setdefault((marks, scene), _Visit())
+            if not fight:
+                self._cleared.add(place)
+            if standing > visit.standing or fight < visit.fight:
+                self._refresh(visit, (marks, scene), prober, standing > visit.standing, SHUTTER in views.doors)
+                visit.standing, visit.fight = max(standing, visit.standing), min(fight, visit.fight)
 
     def choose(self, count: int, random: Random) -> list[Attempt]:
         with self._lock:
-            going_on, self._unfinished = self._unfinished[: count // 2], self._unfinished[count // 2 :][-count:]
-            if not self._archive:
-                return [Attempt(None, Plan(Habit.WANDER, 0.5))] * count
-            by_level = (count - len(going_on)) // 2
-            starts = self._archive.draw_many(count - len(going_on) - by_level, random) + self._draw_fairly(
-                by_level, random
-            )
-        return going_on + [Attempt(start, Prober(start.state).plan(random)) for start in starts]
-
-    def _draw_fairly(self, count: int, random: Random) -> list[Entry]:
-        """From a level that has had little of the time since the last mark, so that no dead end can take it all."""
-        levels = list(self._draws)
-        (level,) = random.choices(
-            levels, [(1 if each else _OUTDOORS) / (_GRACE + self._draws[each]) ** 2 for each in levels]
-        )
-        self._draws[level] += count
-        return self._archive.draw_many(
-            count, random, lambda region: (region[0], region[1][0] >> LEVEL_SHIFT) == (self._marks, level)
-        )
+            attempts, self._unfinished = self._unfinished[: count // 2], self._unfinished[count // 2 :][-count:]
+            weights = np.array([lead.weight for lead in self._leads])
+            while len(attempts) < count and weights.any():
+                total = weights.cumsum()
+                lead = self._leads[index := int(np.searchsorted(total, random.random() * total[-1], "right"))]
+                lead.tries += 1
+                self._ever_tried[(*lead.scene[:2], lead.idea)] += 1
+                attempts += self._attempt(lead, random)
+                weights[index] = lead.weight = self._weigh(lead)
+        return attempts + [Attempt(None, Plan(Habit.WANDER, 0.5))] * (count - len(attempts))
 
     def review(self, burst: Burst, random: Random) -> None:
-        steps, records = burst.steps, burst.steps.records
+        steps = burst.steps
         carried, moved_on = _was_carried(steps), ~steps.same_room
-        for attempt, rows, stops in burst.excursions:
-            before: Turns = attempt.start.notes if attempt.start else ()
-            for count, state in stops:
-                if carried[rows[:count]].any():
-                    break
-                turns, left = before, rows[:count][moved_on[rows[:count]]]
-                for row in left.tolist():
-                    turns = (*turns, int(steps.direction[row]))[-_TURNS_KEPT:] if steps.came_round[row] else ()
-                self.go_on_from(records[rows[count - 1]], state, turns)
-                on_its_way = attempt.plan.habit == Habit.PRY and steps.is_move[rows[-1]] and steps.moved[rows[-1]]
-                if count == PIONEER_STEPS and on_its_way and not len(left) and not attempt.purpose:
-                    with self._lock:
-                        self._unfinished.append(Attempt(Entry(state, 0, turns), attempt.plan, "going on"))
+        for excursion in burst.excursions:
+            if not carried[excursion.rows].any():
+                self._review(excursion, steps, excursion.rows[moved_on[excursion.rows]])
+
+    def _review(self, excursion: Excursion, steps: Transitions, exits: NDArray[np.intp]) -> None:
+        (start, plan, purpose), rows, stops = excursion
+        lead, bursts = purpose or (None, 0)
+        for count, state in stops:
+            turns, last = start.notes.turns if start else (), rows[count - 1]
+            for row in exits[exits <= last].tolist():
+                turns = (*turns, int(steps.direction[row]))[-_TURNS_KEPT:] if steps.came_round[row] else ()
+            self.go_on_from(steps.records[last], state, turns)
+            is_under_way = count == PIONEER_STEPS and plan.habit == Habit.PRY and steps.moved[rows[-8:]].any()
+            if is_under_way and bursts < _MOST_BURSTS and not len(exits):
+                with self._lock:
+                    self._unfinished.append(Attempt(Entry(state, 0, Notes(turns, 0)), plan, (lead, bursts + 1)))
+        if (
+            lead
+            and lead.idea.aim == Aim.LEAVE
+            and len(exits)
+            and stops
+            and not steps.hurt[rows[rows <= exits[0]]].any()
+        ):
+            side = lead.idea.which
+            lead.is_spent |= side >= len(Direction) or steps.direction[exits[0]] == side
+            lead.weight = self._weigh(lead)
+
+    def _attempt(self, lead: _Lead, random: Random) -> list[Attempt]:
+        keenness = _HIT_POINT * random.random() * (2 if lead.idea.aim == Aim.FIGHT else 1)
+        keenness *= lead.idea.aim == Aim.FIGHT or bool(lead.scene.place >> LEVEL_SHIFT)
+        start = self._archive.draw_from(
+            (lead.marks, lead.scene), lambda entry: entry.score - _WEAR * entry.tries - keenness * entry.notes.fight
+        )
+        if start is None:
+            lead.is_spent = True
+            return []
+        return [Attempt(start, Prober(start.state, self._has_menu).plan(lead.idea, random), (lead, 1))]
+
+    def _refresh(self, visit: _Visit, where: tuple[int, Scene], prober: Prober, wholly: bool, is_barred: bool) -> None:
+        for idea in prober.ideas():
+            if idea not in visit.leads:
+                self._leads.append(visit.leads.setdefault(idea, _Lead(*where, idea, is_barred)))
+            lead = visit.leads[idea]
+            if wholly or idea.aim == Aim.FIGHT:
+                lead.tries, lead.is_spent = 0, False
+            lead.weight = self._weigh(lead)
+
+    def _move_on(self, marks: int) -> None:
+        self._marks, least = marks, marks - _MARKS_KEPT
+        self._archive.forget(lambda region: region[0] < least)
+        self._visits = {where: visit for where, visit in self._visits.items() if where[0] >= least}
+        self._leads = [lead for lead in self._leads if lead.marks >= least]
+        for lead in self._leads:
+            lead.weight = self._weigh(lead)
+
+    def _weigh(self, lead: _Lead) -> float:
+        aim, place, tries = lead.idea.aim, lead.scene.place, lead.tries
+        ever, indoors = self._ever_tried[(*lead.scene[:2], lead.idea)], bool(place >> LEVEL_SHIFT)
+        if lead.is_spent:
+            weight = 0.0
+        elif aim == Aim.LEAVE:
+            weight = (
+                (3 if indoors else 1) * (0.3 + 3 / (1 + ever)) / (1 + tries / 2) ** 2 * 0.3 ** len(lead.scene.turns)
+            )
+        elif aim == Aim.COLLECT:
+            weight = 6 / (1 + tries / 3) ** 2 / (1 + ever / 100)
+        elif aim == Aim.FIGHT and indoors and not place & CAVE_BIT:
+            is_needed = lead.is_barred or place not in self._cleared
+            weight = (6 if is_needed else 0.1) / (1 + tries / 12) ** 2 / (1 + ever / 1000)
+        elif aim == Aim.FIGHT:  # for what they drop
+            weight = 0.02 / (1 + tries / 10) ** 2
+        elif aim == Aim.SHOP:
+            weight = 1 / (1 + tries) ** 3
+        elif aim == Aim.PRY:
+            weight = 1.5 / (1 + ever / 16) ** 3 + 0.01 / (1 + tries / 10) if indoors else 0.03 / (1 + ever / 30) ** 2
+        else:
+            weight = (1.5 if indoors else 0.2) / (1 + ever) ** 3 + 0.003 / (1 + tries) ** 2
+        return weight * _LAG ** (self._marks - lead.marks)
 
 
-def _was_carried(steps: Transitions) -> np.ndarray:
+def _was_carried(steps: Transitions) -> NDArray[np.bool_]:
     """By a wallmaster or a whirlwind, which no route can hold."""
     outdoors = (steps.place | steps.place_before) < CAVE_BIT
     return steps.captured | (outdoors & ~np.isin(np.abs(steps.place - steps.place_before), (0, 1, 16)))

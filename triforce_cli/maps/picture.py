@@ -17,8 +17,15 @@ from triforce_cli.maps.text import level_name, prize_name
 
 _ROOM_WIDTH, _ROOM_HEIGHT = 1.15, 0.8  # inches
 _GROUND: Final = ListedColormap(["#c9ccd1", "#fbfaf5"])
-_DOORS: Final = {"open": "#888888", "locked": "#d69e00", "bombs": "#d62728", "shutter": "#1f77b4"}
-_DOORS |= {"false wall": "#9467bd", "maze": "#8c564b", "raft": "#17becf"}
+_DOORS: Final = {
+    "open": "#888888",
+    "locked": "#d69e00",
+    "bombs": "#d62728",
+    "shutter": "#1f77b4",
+    "false wall": "#9467bd",
+    "maze": "#8c564b",
+    "raft": "#17becf",
+}
 _SIDES: Final = {"north": (0, -0.42), "south": (0, 0.42), "east": (0.44, 0), "west": (-0.44, 0)}
 _ROUTE: Final = "#1a7f37"
 

@@ -202,8 +202,8 @@ def observe_hits(before: Ram, after: Ram, step: Step) -> None:
             unseen_kills -= killed
             if splits and before[at.STATE + slot] == 0:  # it was whole, and has split
                 removed = 1
-        if killed:
-            removed = max(hit_points(before, slot), 1)  # Keese and Gels have no hit points
+        if killed:  # Keese and Gels have no hit points, nor has Ganon by then
+            removed = 1 if was == Type.GANON else max(hit_points(before, slot), 1)
         if removed > 0:
             weapon = _weapon(before, after, slot, step)
             step.hit = True

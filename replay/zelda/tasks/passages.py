@@ -82,12 +82,11 @@ def passages(atlas: Atlas, place: int, point: int) -> tuple[Passage, ...]:
     if (room := atlas.room(place)) is None:
         return ()
     found: dict[object, Passage] = {}
-    walked = None
+    on_foot = room.walk(ladder=False, raft=False)
     for aid in "", "ladder", "raft":  # an aid is needed only for what cannot be done without
         walk = room.walk(aid == "ladder", aid == "raft")
-        if aid and np.array_equal(walk, walked):
+        if aid and np.array_equal(walk, on_foot):
             continue
-        walked = walked if aid else walk
         for passage in _Survey(atlas, room, walk, point).passages():
             aided = passage._replace(needs=(Need(aid), *passage.needs)) if aid else passage
             found.setdefault((passage.place, passage.point, passage.objective), aided)
@@ -178,7 +177,7 @@ class _Survey:
         return Passage(_STAIRS, place=outside.place, point=outside.landing)
 
     def _open(self, side: int, kind: int, beyond: int) -> Passage | None:
-        room, once = self._room, ("door", *sorted((self._room.place, beyond)))
+        room, once = self._room, ("door", min(self._room.place, beyond), max(self._room.place, beyond))
         people = room.memory[at.TYPE + 1 : at.TYPE + at.SECRET_SLOT]
         fed = (Need("food", 1, ("fed",)),) if side == Direction.N and Type.HUNGRY_GORIYA in people else ()
         if kind == BOMBABLE:
