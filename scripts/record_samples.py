@@ -12,11 +12,13 @@ from numpy.typing import NDArray
 
 from data.reader import SAMPLES
 from data.writer import TraceWriter
-from replay.env.environment import trace_info
+from replay.env.environment import Environment, trace_info
 from replay.env.policies import guide, random_policy
 from replay.env.recording import play
 from replay.env.shard import Policy, Shard
 from replay.env.surveying import open_scenario
+from replay.search.exploring import explore
+from replay.search.keeping import Keeper
 from replay.zelda.actions import (
     DIRECTION_BITS,
     STEP_X,
@@ -134,7 +136,10 @@ RECORDINGS: dict[str, tuple[str | Path, Policy, int]] = {
     "ring": (SCENARIOS / "dungeon1-tour.toml", guide(0.2), 3),
     "dungeon2": (SCENARIOS / "dungeon2.toml", guide(0.1), 2),
     "dungeon3": (SCENARIOS / "dungeon3.toml", guide(0.1), 3),
+    **{f"dungeon{level}": (f"dungeon{level}", guide(0.1), 1) for level in range(4, 10)},
 }
+# name: scenario. Each is the first win that `explore` finds.
+SEARCHES: dict[str, str | Path] = {"quest": "first-quest", "collector": SCENARIOS / "collector.toml"}
 
 
 def main() -> None:
@@ -149,6 +154,15 @@ def main() -> None:
         with TraceWriter(path, trace_info(game, scenario, name, seed)) as writer:
             for piece in play(game, scenario, policy, seed=seed, episodes=episodes):
                 writer.write(piece)
+        print(f"{path.name}: {path.stat().st_size:,} bytes")
+    for seed, (name, scenario_file) in enumerate(SEARCHES.items(), start=len(RECORDINGS)):
+        if sys.argv[1:] and name not in sys.argv[1:]:
+            continue
+        path = SAMPLES / f"{name}.parquet"
+        path.unlink(missing_ok=True)
+        with Environment(game, open_scenario(scenario_file, game), 32, seed=seed) as environment:
+            keeper = Keeper(environment, path, None)
+            keeper.offer(explore(environment, None, steps=10_000_000).best)
         print(f"{path.name}: {path.stat().st_size:,} bytes")
 
 

@@ -24,7 +24,7 @@ from replay.zelda.world.rooms import SHUTTER, STAIRS
 from replay.zelda.world.wavefront import hit_points_left
 
 PIONEER_STEPS: Final = 24
-_CAPACITY: Final = 8192  # states
+_MEMORY, _STATE_SIZE = 400 << 20, 48 << 10  # bytes. A state takes one more for each step of its episode
 _MARKS_KEPT: Final = 3  # states with more than this many fewer than the best are dropped
 _LAG: Final = 0.01  # the weight of an idea falls by this for each mark that its state is behind
 _TURNS_KEPT: Final = 3
@@ -77,7 +77,7 @@ class Pioneer:
     """A `Strategy`. With each new mark, every exit is taken again. Walls and bushes that gave nothing are not."""
 
     def __init__(self, has_menu: bool) -> None:
-        self._has_menu, self._archive = has_menu, Archive(_CAPACITY)
+        self._has_menu, self._archive = has_menu, Archive(_MEMORY // _STATE_SIZE)
         self._marks = 0
         self._visits: dict[tuple[int, Scene], _Visit] = {}
         self._leads: list[_Lead] = []
@@ -105,6 +105,7 @@ class Pioneer:
         spot = int(step["x"]) >> 5, int(step["y"]) >> 5, fight
         with self._lock:
             if marks > self._marks:
+                self._archive.capacity = _MEMORY // (_STATE_SIZE + len(state.trail.actions))
                 self._move_on(marks)
             if not self._archive.offer(Cell((marks, scene), spot), Entry(state, float(score), Notes(turns, fight))):
                 return

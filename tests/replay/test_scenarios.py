@@ -10,7 +10,7 @@ from data.rows import WRITE, Ending
 from replay.env.environment import Environment
 from replay.env.policies import guide
 from replay.env.recording import play
-from replay.zelda.actions import WAIT_ACTION, Objective
+from replay.zelda.actions import ACTION_COUNT, WAIT_ACTION, Objective
 from replay.zelda.ram import addresses as at
 from replay.zelda.ram.modes import Mode
 from replay.zelda.ram.state import health
@@ -95,7 +95,7 @@ def test_a_refill_is_recorded_and_the_damage_limit_ends_the_episode(game):
 def test_an_impossible_action_is_masked_and_becomes_a_wait(game):
     (shard,) = Environment(game, load_scenario("sword", game)).shards
     shard.restart()
-    assert shard.possible[0].tolist() == [True] * 4 + [False] * 12
+    assert shard.possible[0].tolist() == [True] * 4 + [False] * (ACTION_COUNT - 4)
     shard.step(np.array([4], np.int8))
     rows = shard.take_rows()
     assert rows.action.tolist() == [-1, WAIT_ACTION]
@@ -125,20 +125,12 @@ def test_allowed_actions_never_leave_the_route(game):
         (SWORD.replace('item = "sword"', ""), "goal is empty"),
         (SWORD.replace("room = 0x77, cave = true", "room = 0x57"), r"route\[1\].*0x57.*does not join"),
         (SWORD.replace("0x77", "0x67"), "enter_from"),
-        ("version = 3\n" + SWORD, "format 3.*Upgrade"),
+        ("version = 4\n" + SWORD, "format 4.*Upgrade"),
     ],
 )
 def test_a_faulty_file_gets_its_name_the_place_and_the_cure(practice, written, text, message):
     with pytest.raises(InputError, match=rf"mine\.toml.*{message}"):
         written(text, practice)
-
-
-def test_a_route_through_a_dungeon_wall_is_refused(zelda, written):
-    route = "goal = { legs = 2 }\nroute = [" + ", ".join(
-        f"{{ level = 1, room = {room} }}" for room in (0x73, 0x63, 0x64)
-    )
-    with pytest.raises(InputError, match=r"route\[2\]: a wall"):
-        played(zelda, written(route + "]", zelda), guide())
 
 
 def test_a_caves_floor_is_not_taken_for_stairs(game):

@@ -76,9 +76,9 @@ def test_a_plan_to_leave_goes_straight_to_its_exit(game):
         (shard,) = environment.shards
         shard.restart()
         player, first_exits = Player(shard, Random(0)), {}
-        player.adopt([Plan(Habit.LEAVE, target=each) for each in (Objective.EXIT_N, Objective.STAIRS) * 8], 30)
-        for step in range(30):
-            shard.step(player.act(step))
+        player.adopt([Plan(Habit.LEAVE, target=each) for each in (Objective.EXIT_N, Objective.STAIRS) * 8])
+        for _ in range(30):
+            shard.step(player.act())
             first_exits = {env: place for env, place in enumerate(shard.status["place"]) if place != 0x77} | first_exits
     assert [first_exits.get(env) for env in range(16)] == [0x67, SWORD_CAVE] * 8
 

@@ -92,7 +92,37 @@ BEAM, BOMB = at.BEAM_SLOT, at.FIRST_BOMB_SLOT
 )
 def test_hits_are_told_from_vanishing_and_credited_to_their_weapon(kind, before, changes, hits, kills):
     steps = step(before, changes, kind)
-    assert (steps.hits[0].tolist(), steps.kills.sum()) == (hits, kills)
+    assert (steps.hits[0].tolist(), steps.kills.sum()) == ([*hits, 0], kills)
+
+
+HEAD = at.HIT_POINTS + at.GLEEOK_HEAD_SLOT
+GLEEOK = thing(0x43, x=120, y=90) | {HEAD: 0x20, at.X + at.GLEEOK_HEAD_SLOT: 140, at.Y + at.GLEEOK_HEAD_SLOT: 141}
+STUNNED_GANON = thing(Type.GANON, hit_points=15, state=0xF0)
+
+
+@pytest.mark.parametrize(
+    ("kind", "before", "changes", "hit_points", "kills", "enemies"),
+    [
+        ("SWORD", GLEEOK, {HEAD: 0x10}, [1, 0, 0, 0], 0, 1),
+        ("SWORD", GLEEOK, {HEAD: 0x60, at.GLEEOK_LOST_HEADS: 2} | thing(Type.LOOSE_HEAD, slot=8), [2, 0, 0, 0], 0, 2),
+        ("SWORD", GLEEOK, {at.HIT_POINTS + 1: 0}, [0, 0, 0, 0], 0, 1),  # its body
+        ("MOVE", thing(Type.LOOSE_HEAD), {at.TYPE + 1: 0, at.ROOM_KILLS: 1}, [0, 0, 0, 0], 0, 0),
+        ("ITEM", thing(Type.DIGDOGGER, hit_points=15), thing(Type.SMALL_DIGDOGGER, hit_points=8), [0, 0, 0, 0], 0, 1),
+        ("SWORD", thing(Type.VIRE, hit_points=4), thing(0x1C, hit_points=0), [1, 0, 0, 0], 0, 1),
+        ("MOVE", thing(Type.DODONGO), {at.BOMBS_SWALLOWED + 1: 1}, [0, 0, 1, 0], 0, 1),
+        ("MOVE", thing(Type.BLUE_GOHMA, hit_points=6), {at.HIT_POINTS + 1: 0x40}, [0, 0, 0, 2], 0, 1),
+        ("MOVE", thing(STALFOS, **FAR) | weapon(at.ARROW_SLOT, 0x10), {at.PHASE + 1: 0x10}, [0, 0, 0, 2], 1, 1),
+        ("MOVE", thing(STALFOS, **FAR) | weapon(BOMB, 0x22), {at.HIT_POINTS + 1: 16}, [0, 0, 0, 1], 0, 1),  # a flame
+        ("SWORD", thing(Type.GANON, hit_points=1), STUNNED_GANON, [1, 0, 0, 0], 0, 1),
+        ("ITEM", STUNNED_GANON, {at.GANON_DEATH + 1: 1}, [0, 0, 0, 1], 1, 0),
+        ("SWORD", STUNNED_GANON | {at.GANON_DEATH + 1: 0xFF}, {}, [0, 0, 0, 0], 0, 0),  # his ashes
+        ("SWORD", thing(Type.GUARD_FIRE), {at.TYPE + 1: Type.DEAD_SEGMENT}, [0, 0, 0, 0], 0, 0),
+        *(("SWORD", thing(kind), {}, [0, 0, 0, 0], 0, 0) for kind in (0x2E, 0x2F, 0x35, 0x36, 0x37)),
+    ],
+)
+def test_bosses_people_and_tools_are_not_misread(kind, before, changes, hit_points, kills, enemies):
+    steps = step(before, changes, kind)
+    assert (steps.hit_points[0].tolist(), steps.kills.sum(), steps.enemies[0]) == (hit_points, kills, enemies)
 
 
 def test_a_rupee_counts_once_while_it_ticks_in():

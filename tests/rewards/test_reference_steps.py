@@ -98,7 +98,7 @@ def test_walking_agrees_given_the_recorded_distances(reference):
     )
     for scores in passed_in, reference.tracked:
         for term in NEEDING_A_WALK:
-            expected = np.where(reference.hidden_damage, 0, reference.theirs(term))
+            expected = np.where(reference.hidden_damage | reference.steps.came_round, 0, reference.theirs(term))
             assert np.allclose(scores.raw[full(term)], expected), term
 
 

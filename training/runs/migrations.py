@@ -27,7 +27,12 @@ def _from_version_1(settings: Plain) -> Plain:
     }
 
 
-_MIGRATIONS = {1: _from_version_1}
+def _from_version_2(settings: Plain) -> Plain:
+    """Version 3 only added actions, and keys of a scenario."""
+    return settings | {"format": 3, "scenario": settings["scenario"] | {"version": 3}}
+
+
+_MIGRATIONS = {1: _from_version_1, 2: _from_version_2}
 
 
 def migrate(settings: Plain) -> Plain:

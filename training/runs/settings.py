@@ -8,7 +8,7 @@ from msgspec import Meta
 from data.rows import Guidance
 from replay.zelda.actions import ACTION_COUNT
 
-FORMAT_VERSION: Final = 2
+FORMAT_VERSION: Final = 3
 DEFAULT_SCHEME: Final = "tuned"
 DEFAULT_MINUTES: Final = 3.0
 DEFAULT_GRID_STEPS: Final = 2_000_000  # by the clock, runs that are compared would get unequal play

@@ -174,8 +174,7 @@ def _wound(before: Ram, after: Ram, slot: int) -> int:
     if kind == Type.GANON:  # his are filled again as he is stunned, and only the silver arrow counts from then on
         stunned = after[at.STATE + slot] != 0 and before[at.STATE + slot] == 0
         return hit_points(before, slot) - (0 if stunned else hit_points(after, slot))
-    had = hit_points(before, slot)
-    return had - hit_points(after, slot) if had else 0
+    return 0 if after[at.UNPLACED + slot] else hit_points(before, slot) - hit_points(after, slot)
 
 
 @compiled
