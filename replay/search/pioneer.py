@@ -196,15 +196,15 @@ class Pioneer:
             weight = (
                 (3 if indoors else 1) * (0.3 + 3 / (1 + ever)) / (1 + tries / 2) ** 2 * 0.3 ** len(lead.scene.turns)
             )
-        elif aim == Aim.COLLECT:
+        elif aim in (Aim.COLLECT, Aim.RESCUE):
             weight = 6 / (1 + tries / 3) ** 2 / (1 + ever / 100)
         elif aim == Aim.FIGHT and indoors and not place & CAVE_BIT:
             is_needed = lead.is_barred or place not in self._cleared
-            weight = (6 if is_needed else 0.1) / (1 + tries / 12) ** 2 / (1 + ever / 1000)
+            weight = (6 if is_needed else 0.1) / (1 + tries / 12) ** 2 / (1 + ever / 300)
         elif aim == Aim.FIGHT:  # for what they drop
             weight = 0.02 / (1 + tries / 10) ** 2
         elif aim == Aim.SHOP:
-            weight = 1 / (1 + tries) ** 3
+            weight = 1 / (1 + tries) ** 3 / (1 + ever / 10)
         elif aim == Aim.PRY:
             weight = 1.5 / (1 + ever / 16) ** 3 + 0.01 / (1 + tries / 10) if indoors else 0.03 / (1 + ever / 30) ** 2
         else:

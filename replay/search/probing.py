@@ -12,9 +12,9 @@ from replay.env.states import State
 from replay.search.habits import Habit, Plan, improvise
 from replay.zelda.actions import DIRECTION_BITS, WAIT_ACTION, Direction, Tool, menu_action
 from replay.zelda.ram.inventory import can_use
-from replay.zelda.ram.state import CAVE_BIT, LEVEL_SHIFT, Ram
+from replay.zelda.ram.state import CAVE_BIT, LEVEL_SHIFT, Ram, Type, find
 from replay.zelda.tasks.referee import Views
-from replay.zelda.world.obstacles import SHELVES
+from replay.zelda.world.obstacles import BEFORE_ZELDA, SHELVES
 from replay.zelda.world.rooms import BOMBABLE, BOTTOM, EDGES, FALSE_WALL, LEFT, RIGHT, STAIRS, TOP, WALL, doorstep
 from replay.zelda.world.wavefront import count_quarry, distances_from, item_shows
 
@@ -30,6 +30,7 @@ class Aim(Enum):
     FIGHT = auto()
     COLLECT = auto()
     SHOP = auto()
+    RESCUE = auto()
     BOMB_WALL = auto()
     PRY = auto()  # push, bomb or burn a square that blocks the way
     CHARM = auto()  # use a tool that needs no aim
@@ -56,6 +57,7 @@ class Prober:
         ideas = [Idea(Aim.LEAVE, side, int(gap[0])) for side in range(5) for gap in self._gaps(side)]
         enemies, tools = count_quarry(self._ram), [tool for tool in Tool if self._has(tool)]
         ideas += [Idea(Aim.FIGHT)] * bool(enemies)
+        ideas += [Idea(Aim.RESCUE)] * bool(find(self._ram, Type.ZELDA.value, Type.ZELDA.value))
         if self._below and not self._indoors:
             ideas += [Idea(Aim.SHOP, shelf) for shelf in SHELVES]
         elif item_shows(self._ram):
@@ -80,6 +82,8 @@ class Prober:
             return improvise(random.choices((Habit.CLEAR, Habit.FIGHT, Habit.COLLECT), (6, 3, 1))[0], random)
         if aim == Aim.COLLECT:
             return improvise(Habit.COLLECT, random)
+        if aim == Aim.RESCUE:
+            return Plan(Habit.GO_TO, 0.05, BEFORE_ZELDA)
         if aim == Aim.SHOP:
             return Plan(Habit.PRY, target=which)
         if aim == Aim.BOMB_WALL:

@@ -41,8 +41,8 @@ def _use(pad: NDArray[np.int32], button: int, direction: int, frame: int, memory
     if pad[_PRESSES] == _STALL_FRAMES:
         return 0
     turn = 0 if memory[at.FACING] == DIRECTION_BITS[direction] else ARROWS[direction]
-    # Between grid points Link strikes along his old axis, so he must finish turning first.
-    if turn and memory[at.GRID_OFFSET] != 0 and frame < _TURN_FRAMES:
+    # A tool goes the way that Link faced before, and so does the sword between grid points. He must turn first.
+    if turn and (button == Button.B or memory[at.GRID_OFFSET] != 0) and frame < _TURN_FRAMES:
         return turn
     pad[_PRESSES] += 1
     return turn | button

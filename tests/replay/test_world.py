@@ -18,6 +18,7 @@ from replay.search.exploring import explore
 from replay.transitions import Tracker
 from replay.zelda.actions import ACTION_COUNT, Tool, action_name, direction_of, kind_of, menu_action
 from replay.zelda.ram import addresses as at
+from replay.zelda.ram.geometry import ahead_and_aside
 from replay.zelda.ram.inventory import MENU_SLOTS
 from replay.zelda.tasks.checking import walk_route
 from replay.zelda.tasks.journeys import visits
@@ -185,3 +186,16 @@ def test_actions_keep_their_numbers():
     ]
     assert [(kind_of(action), direction_of(action)) for action in range(17)] == [divmod(n, 4) for n in range(17)]
     assert len({action_name(action) for action in range(17, ACTION_COUNT)}) == 4 * len(Tool)
+
+
+@pytest.mark.parametrize("tool", ["bombs", "candle", "arrows", "boomerang"])
+@pytest.mark.parametrize("side", range(4))
+def test_a_tool_goes_the_way_that_its_action_names(zelda, tool, side):
+    start = Start(items={tool: 1, "bow": 1, "rupees": 1}, selected=tool)
+    (shard,) = Environment(zelda, Scenario(goal=Goal(level=9), start=start)).shards
+    shard.restart()
+    shard.step(np.array([(8 if tool == "bombs" else 12) + side], np.int8))
+    ram = shard.engine.memory[0]
+    slot = next(slot for slot in range(at.BOOMERANG_SLOT, at.ROOM_ITEM_SLOT) if ram[at.STATE + slot])
+    ahead, aside = ahead_and_aside(ram, slot, side)
+    assert ahead > 8 > aside

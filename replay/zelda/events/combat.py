@@ -168,12 +168,8 @@ def _weapon(before: Ram, after: Ram, body: int, step: Step) -> int:
 @compiled
 def _wound(before: Ram, after: Ram, slot: int) -> int:
     """The hit points that an enemy has lost, if it is still in its slot."""
-    kind = before[at.TYPE + slot]
     if is_dodongo(before, slot):  # it has none to speak of, and dies of its second bomb
         return int(byte(after, at.BOMBS_SWALLOWED + slot) > byte(before, at.BOMBS_SWALLOWED + slot))
-    if kind == Type.GANON:  # his are filled again as he is stunned, and only the silver arrow counts from then on
-        stunned = after[at.STATE + slot] != 0 and before[at.STATE + slot] == 0
-        return hit_points(before, slot) - (0 if stunned else hit_points(after, slot))
     return 0 if after[at.UNPLACED + slot] else hit_points(before, slot) - hit_points(after, slot)
 
 
@@ -202,7 +198,7 @@ def observe_hits(before: Ram, after: Ram, step: Step) -> None:
             if splits and before[at.STATE + slot] == 0:  # it was whole, and has split
                 removed = 1
         if killed:  # Keese and Gels have no hit points, nor has Ganon by then
-            removed = 1 if was == Type.GANON else max(hit_points(before, slot), 1)
+            removed = max(hit_points(before, slot), 1)
         if removed > 0:
             weapon = _weapon(before, after, slot, step)
             step.hit = True

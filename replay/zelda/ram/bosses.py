@@ -48,7 +48,8 @@ def heads_left(ram: Ram, slot: int) -> int:
 @compiled
 def hit_points(ram: Ram, slot: int) -> int:
     """A Gleeok's are those of all its heads. Until an enemy is placed, its slot holds another's."""
-    if ram[at.UNPLACED + slot]:
+    is_stunned = ram[at.TYPE + slot] == Type.GANON and ram[at.STATE + slot] != 0  # his are kept for when he recovers
+    if ram[at.UNPLACED + slot] or is_stunned:
         return 0
     points = byte(ram, at.HIT_POINTS + weak_slot(ram, slot)) >> 4
     return max(points + _LATER_HEAD * (heads_left(ram, slot) - 1), 0) if is_gleeok(ram, slot) else points

@@ -3,7 +3,6 @@
 from typing import Any, Final
 
 from data.compiled import compiled, variable
-from data.rows import GRID_COLUMNS
 from replay.zelda.actions import NO_TOOL, Kind, Objective, Tool, kind_of, tool_of
 from replay.zelda.ram import addresses as at
 from replay.zelda.ram.inventory import can_use
@@ -11,11 +10,10 @@ from replay.zelda.ram.modes import Mode
 from replay.zelda.ram.prizes import GOODS, goods_held, has_enough, shelf_of
 from replay.zelda.ram.state import Ram, place
 from replay.zelda.tasks.route import UNSET, Route, room_index, way_back
-from replay.zelda.world.obstacles import ANYWHERE, SHELVES, Deed, way_through_maze
+from replay.zelda.world.obstacles import ANYWHERE, BEFORE_ZELDA, SHELVES, Deed, way_through_maze
 from replay.zelda.world.rooms import ANY_LANE, ITEM_TAKEN, room_flags_address
 from replay.zelda.world.wavefront import count_quarry
 
-_BEFORE_ZELDA: Final = 11 * GRID_COLUMNS + 15
 _POTION: Final = GOODS.index("potion")
 
 
@@ -76,7 +74,7 @@ def _deed_of(ram: Ram, leg: Any, task: Any) -> Deed:
         if task["good"] == _POTION and can_use(ram, Tool.LETTER.value) and ram[at.WARES] & 0x3F == 0x1F:
             return Deed(Objective.USE.value, Tool.LETTER.value, ANYWHERE)  # the old woman sells only once she has it
         target = SHELVES[shelf_of(ram, variable(task["good"]), variable(task["grade"]))]
-    return Deed(objective, variable(task["tool"]), _BEFORE_ZELDA if objective == Objective.ZELDA else target)
+    return Deed(objective, variable(task["tool"]), BEFORE_ZELDA if objective == Objective.ZELDA else target)
 
 
 @compiled

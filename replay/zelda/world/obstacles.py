@@ -26,6 +26,7 @@ from replay.zelda.world.wavefront import count_quarry, item_shows
 ANYWHERE: Final = -1
 BLOCK_OPENS_SHUTTERS: Final = 4  # a room's trigger
 SHELVES: Final = tuple(12 * GRID_COLUMNS + column for column in (11, 15, 19))  # where Link takes a cave's wares
+BEFORE_ZELDA: Final = 11 * GRID_COLUMNS + 15
 _POND: Final = 0x42
 
 _N, _S, _E, _W = (side.value for side in Direction)
