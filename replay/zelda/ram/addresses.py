@@ -16,6 +16,7 @@ RANDOM_SIZE: Final = 13
 WHISTLE_TIMER: Final = 0x3C
 SWORD_BLOCKED: Final = 0x4C
 UNDERGROUND_EXIT: Final = 0x5A
+LADDER_SLOT: Final = 0x64  # 0 unless it is out
 ROOM_ITEM: Final = 0xAB  # which, whether it shows or not
 PAUSED: Final = 0xE0
 ITEM_MENU: Final = 0xE1

@@ -72,7 +72,7 @@ def is_immune(ram: Ram, slot: int) -> bool:
     kind = ram[at.TYPE + slot]
     if Type.PATRA <= kind <= Type.LAST_ENEMY:
         return find(ram, variable(Type.PATRA_EYE.value), variable(Type.OTHER_PATRA_EYE.value)) != 0
-    return kind == Type.LOOSE_HEAD
+    return kind == Type.LOOSE_HEAD or Type.FIRST_BUBBLE <= kind <= Type.LAST_BUBBLE
 
 
 @compiled

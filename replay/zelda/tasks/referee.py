@@ -40,6 +40,7 @@ from replay.zelda.world.rooms import (
     link_point,
     mark_opening,
     neighbour,
+    object_point,
     read_doors,
     read_walk_mask,
 )
@@ -72,7 +73,7 @@ STATUS: Final = np.dtype(
         ("point", "i2"),  # Link's
         ("target", "i2"),  # this and `tool` go with the objective, as in a Deed
         ("ware_held", "i2"),  # how many Link had when the task of getting one began
-        ("keep_bombs", "i2"),  # that the rest of the route needs
+        ("keep_bombs", "i2"),  # that this leg and the rest need
         ("tool", "i1"),
         ("selected", "i1"),  # the tool on the B button
         ("action", "i1"),
@@ -121,6 +122,8 @@ def _map(memory: Ram, views: Views, console: int, deed: Deed, lane: int) -> None
     objective = deed.objective
     layout = (((int(status["place"]) << 4 | objective) << 4 | deed.tool + 1) << 10 | deed.target + 1) << 9 | lane + 1
     layout = layout << 3 | has_key(memory) << 2 | (memory[at.LADDER] != 0) << 1 | (memory[at.RAFT] != 0)
+    ladder = byte(memory, at.LADDER_SLOT)
+    layout = layout << 10 | (object_point(memory, ladder) if ladder else 0)
     for side in range(4):
         layout = layout << 3 | byte(doors, side)
     changed = layout != status["layout"]

@@ -49,6 +49,7 @@ _LADDER_SHORES: Final = (0x17, 0x18, 0x19, 0x27, 0x4F, 0x5F)  # outdoors it work
 _DOCKS: Final = ((0x55, 16), (0x3F, 12))  # room and column
 FALSE_WALL: Final = (0x1F, 16)
 _CHANNEL_ROWS: Final = 8
+_UPRIGHT, _LEVEL = 0xFC, 0xF3  # a point's bits, less those that lead across
 
 
 @compiled
@@ -171,20 +172,29 @@ def _is_water(memory: Ram, tile: int) -> bool:
 
 @compiled
 def _lay_ladders(memory: Ram, walk: NDArray[np.uint8]) -> None:
-    """It spans one square of water, so Link crosses wherever two steps on it end at a step that he could take."""
-    for point in range(GRID_SIZE):
-        row, column = divmod(point, GRID_COLUMNS)
-        for direction in range(4 if walk[point] and is_floor(memory, column, row) else 0):
-            x, y, bit = STEP_X[direction], STEP_Y[direction], DIRECTION_BITS[direction]
-            inside = 0 <= column + 2 * x < GRID_COLUMNS and 0 <= row + 2 * y < GRID_ROWS
-            stride = x + y * GRID_COLUMNS
-            if (
-                inside
-                and _is_water(memory, _tile_ahead(memory, column, row, direction))
-                and walk[point + 2 * stride] & bit
-            ):
+    """It spans one square of water, in a straight line. Link cannot turn until he is right off it."""
+    on_foot = walk.copy()
+    for direction in range(4):  # where two crossings meet, that from east to west is laid last, and stays
+        x, y, bit = STEP_X[direction], STEP_Y[direction], DIRECTION_BITS[direction]
+        stride, axis = x + y * GRID_COLUMNS, bit | DIRECTION_BITS[direction ^ 1]
+        for point in range(GRID_SIZE):
+            row, column = divmod(point, GRID_COLUMNS)
+            inside = 0 <= column + 3 * x < GRID_COLUMNS and 0 <= row + 3 * y < GRID_ROWS
+            if not (inside and on_foot[point] and on_foot[point + 2 * stride] & bit and is_floor(memory, column, row)):
+                continue
+            if _is_water(memory, _tile_ahead(memory, column, row, direction)):
                 walk[point] |= bit
-                walk[point + stride] |= bit
+                for steps in range(1, 4 if x else 3):
+                    if not is_floor(memory, column + steps * x, row + steps * y):
+                        walk[point + steps * stride] = axis
+    slot = byte(memory, at.LADDER_SLOT)
+    if slot:
+        row, column = divmod(grid_point(byte(memory, at.X + slot), byte(memory, at.Y + slot) - 3), GRID_COLUMNS)
+        is_upright = memory[at.FACING + slot] & _LEVEL == 0
+        for shift in range(-1, 2):
+            point = (row + shift * is_upright) * GRID_COLUMNS + column + shift * (not is_upright)
+            if 0 <= point < GRID_SIZE:
+                walk[point] &= _UPRIGHT if is_upright else _LEVEL
 
 
 @compiled
