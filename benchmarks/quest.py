@@ -1,4 +1,4 @@
-"""The figures of docs/explore.md: `python benchmarks/quest.py [quest|dungeons|shorter|unguided ...]`, with the real game."""
+"""The figures of docs/explore.md: `python benchmarks/quest.py [NAME ...]`, with the real game."""
 
 import argparse
 import json

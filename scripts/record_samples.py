@@ -136,7 +136,7 @@ RECORDINGS: dict[str, tuple[str | Path, Policy, int]] = {
     "ring": (SCENARIOS / "dungeon1-tour.toml", guide(0.2), 3),
     "dungeon2": (SCENARIOS / "dungeon2.toml", guide(0.1), 2),
     "dungeon3": (SCENARIOS / "dungeon3.toml", guide(0.1), 3),
-    **{f"dungeon{level}": (f"dungeon{level}", guide(0.1), 1) for level in range(4, 10)},
+    **{f"dungeon{level}": (f"dungeon{level}", guide(), 1) for level in range(4, 10)},
 }
 # name: scenario. Each is the first win that `explore` finds.
 SEARCHES: dict[str, str | Path] = {"quest": "first-quest", "collector": SCENARIOS / "collector.toml"}

@@ -1,4 +1,4 @@
-"""Files that release 0.1.1 stored, against the figures that it gave for them."""
+"""Files that releases 0.1.1 and 0.2.0 stored, against the figures that they gave for them."""
 
 import json
 import shutil
@@ -15,14 +15,20 @@ from training.runs.folder import Run
 
 DATA = Path(__file__).with_name("data")
 RUN = Path(__file__).parent / "training" / "run-v1"
+FIRST_SAMPLES = [
+    *(f"samples/{name}.parquet" for name in ("charging", "clumsy", "doors", "dungeon2", "dungeon3", "guide", "idling")),
+    *(f"samples/{name}.parquet" for name in ("looping", "pacing", "pretrained", "random", "reckless", "ring")),
+    *(f"samples/{name}.parquet" for name in ("swinging", "zoras")),
+]
 
 
 def test_a_scenario_and_a_scheme_of_version_1_mean_the_same(triforce):
     played = json.loads(
         triforce("record", "--scenario", DATA / "scenario-v1.toml", "--episodes=5", "--seed=1", "--json").stdout
     )
-    assert (played["steps"], played["frames"], played["wins"]) == (435, 2441, 5)
-    scored = json.loads(triforce("rescore", "--scheme", DATA / "scheme-v1.toml", "--json").stdout)
+    # Release 0.1.1 took 435 and 2,441, since it laid bombs without turning first.
+    assert (played["steps"], played["frames"], played["wins"]) == (438, 2454, 5)
+    scored = json.loads(triforce("rescore", *FIRST_SAMPLES, "--scheme", DATA / "scheme-v1.toml", "--json").stdout)
     assert scored["schemes"]["scheme-v1"]["total"] == pytest.approx(20.975)
 
 
@@ -51,3 +57,13 @@ def test_a_grid_takes_up_a_run_of_version_1_as_its_own(practice, tmp_path):
     (new,) = create_grid([planned], tmp_path)
     shutil.copytree(RUN, new.folder, dirs_exist_ok=True)
     assert [run.folder for run in create_grid([planned], tmp_path)] == [new.folder]
+
+
+def test_files_of_version_2_mean_the_same(triforce, tmp_path):
+    scored = json.loads(triforce("rescore", DATA / "trace-v2.parquet", "--scheme=tuned", "--json").stdout)
+    assert (scored["steps"], scored["wins"], scored["schemes"]["tuned"]["total"]) == (26, 1, 3.5)
+    shutil.copytree(RUN.with_name("run-v2"), tmp_path / "run")
+    options = "--policy=run", f"--scenario={DATA / 'scenario-v2.toml'}", "--episodes=20", "--seed=1", "--json"
+    played = json.loads(triforce("record", *options).stdout)
+    assert (played["steps"], played["frames"], played["wins"]) == (1052, 5082, 18)
+    assert json.loads(triforce("train", "--resume=run", "--steps=22528", "--json").stdout)["steps"] == 22528

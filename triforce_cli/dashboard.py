@@ -17,7 +17,7 @@ from replay.zelda.tasks.scenario import Scenario
 from training.runs.diagnosis import diagnose
 from training.runs.folder import Run
 from training.runs.job import Job, Standing
-from training.runs.metrics import RETURN, Metrics, latest_rate, settled_rate
+from training.runs.metrics import RETURN, Metrics, latest_rate, phase_shares, settled_rate
 from triforce_cli.report.diagnoses import next_command
 from triforce_cli.report.runs import short_count
 from triforce_cli.tables import percent, rate
@@ -100,6 +100,7 @@ class RunBoard(_Board):
         top.add_column(justify="right", style="bold", min_width=4)
         top.add_row("done", percent(standing.done), ProgressBar(1, standing.done, width=50))
         top.add_row("steps", short_count(standing.steps), f"{_speed(standing)}, {_time_left(standing)}")
+        top.add_row("time", "", ", ".join(f"{share:.0%} {phase}" for phase, share in phase_shares(metrics).items()))
         top.add_row("episodes", f"{standing.episodes:,}", "the latest of training, behind these rates")
         top.add_row("wins", percent(standing.wins), _sparkline(settled_rate(metrics, "wins"), standing.done))
         if self._has_route:

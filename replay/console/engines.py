@@ -34,7 +34,7 @@ def choose_engine(wanted: str, verified: bool) -> str:
 def require_stable_retro() -> None:
     if find_spec("stable_retro") is None:
         raise InputError(
-            "This needs stable-retro, which is not installed: it plays movies, films, human play and --engine retro. "
+            "This needs stable-retro, which is not installed: it plays movies, human play and --engine retro. "
             "Run: pip install stable-retro"
         )
 

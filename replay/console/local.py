@@ -49,6 +49,9 @@ class LocalEngine:
         self.emulator.restore(snapshot)
         self.memory[0] = self.emulator.memory
 
+    def draw(self, console: int, out: NDArray[np.uint8]) -> None:
+        out[:] = self.emulator.screen()
+
     def close(self) -> None:
         vars(self).pop("emulator", None)  # stable-retro frees its one emulator with the last reference
 

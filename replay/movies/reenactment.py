@@ -1,7 +1,8 @@
-"""Plays a recorded episode again on stable-retro, frame for frame."""
+"""Plays a recorded episode again, frame for frame."""
 
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,6 +10,8 @@ from numpy.typing import NDArray
 from data.errors import InputError
 from data.reader import Trace
 from data.rows import WRITE, Ragged, Rows
+from replay.console.engine import PICTURE_SHAPE
+from replay.console.engines import open_engine
 from replay.console.local import LocalEngine
 from replay.env.environment import Environment
 from replay.movies.bk2 import write_bk2
@@ -22,9 +25,9 @@ _TELLTALES = np.array([at.LEVEL, at.ROOM, at.X, at.Y, at.HEARTS, at.PARTIAL_HEAR
 
 
 class Reenactment:
-    """A console at the start of an episode. Close it before opening another."""
+    """A console at an episode's start. Close it before opening another. A film's is headless, and makes no .bk2."""
 
-    def __init__(self, trace: Trace, rows: Rows, rom: Path | None = None) -> None:
+    def __init__(self, trace: Trace, rows: Rows, rom: Path | None = None, is_film: bool = False) -> None:
         info = trace.info
         if not info.scenario:
             raise InputError(
@@ -36,7 +39,8 @@ class Reenactment:
         self.game = _game_of(trace, rom)
         scenario = scenario_from(info.scenario, self.game, f"the scenario in {trace.name}")
         self._rows, self._title = rows, f"Episode {rows.episode[0]} of {trace.name}"
-        self._engine = LocalEngine(self.game.rom)
+        is_fast = self.game.verified and is_film
+        self._engine: Any = open_engine("headless", self.game.rom, 1) if is_fast else LocalEngine(self.game.rom)
         try:
             (shard,) = Environment(self.game, scenario, seed=info.seed, engine=self._engine).shards
             shard.begin(0, int(rows.origin[0]))
@@ -51,13 +55,15 @@ class Reenactment:
         for step in rows.step[1:][:last_step].tolist():
             writes = _entry(rows.writes, step).view(WRITE)
             memory[writes["address"] % len(memory)] = writes["value"]
-            for buttons in _entry(rows.buttons, step).tolist():
-                self._engine.frame(buttons)
+            for buttons in _entry(rows.buttons, step)[:, None]:
+                self._engine.press(0, buttons)
                 yield step
             self._check(step)
 
     def screen(self) -> NDArray[np.uint8]:
-        return self._engine.emulator.screen()
+        picture = np.empty(PICTURE_SHAPE, np.uint8)
+        self._engine.draw(0, picture)
+        return picture
 
     def save_bk2(self, path: Path) -> int:
         """Write the episode as a movie, once it has played to the recorded end. Returns its number of frames."""

@@ -14,7 +14,7 @@ from replay.transitions import Tracker
 from replay.zelda.actions import WAIT_ACTION
 from replay.zelda.tasks.scenario import scenario_from
 from rewards import load_scheme
-from training.observation import USUAL_GROUPS, Observer
+from training.observation import Observer, usual_groups
 
 ENTRANCE = {"level": 1, "room": 0x73}
 IN_THE_DUNGEON = {"start": {"items": {"sword": 1, "keys": 1}}, "goal": {"item": "triforce"}, "max_steps": 300}
@@ -29,7 +29,7 @@ def dungeon(game, route=None, **changes):
 
 def repeat(game, scenario, guidance, actions):
     """What the agent is told before each action, and the rows."""
-    observer, told = Observer(USUAL_GROUPS[guidance], guidance), []
+    observer, told = Observer(usual_groups(guidance, menu=False), guidance), []
     with Environment(game, scenario, guidance=guidance) as environment:
         (shard,) = environment.shards
         shard.restart()
@@ -74,7 +74,7 @@ def test_with_no_route_link_is_stuck_when_he_has_long_found_nothing(game, action
 
 def test_an_unguided_agent_sees_what_it_has_taken(game, actions):
     told, rows = repeat(game, dungeon(game), "none", actions)
-    features = Observer(USUAL_GROUPS["none"], "none").features
+    features = Observer(usual_groups("none", menu=False), "none").features
 
     def shown(name, index=0):
         return told[:, features.index((name, index))]

@@ -2,6 +2,7 @@ import subprocess
 import sys
 from contextlib import closing
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -15,6 +16,7 @@ from replay.console.engine import Button
 from replay.env.environment import trace_info
 from replay.env.policies import guide
 from replay.env.recording import play
+from replay.env.surveying import open_scenario
 from replay.movies.importing import movie_rows, read_movie
 from replay.movies.live import play_live
 from replay.movies.movie import Command, Movie
@@ -230,3 +232,32 @@ def test_an_episode_that_does_not_play_as_recorded_is_not_exported(practice, tmp
     with pytest.raises(InputError, match="plays differently now, at step 5"):
         export(tmp_path / "a.bk2", save(tmp_path / "a.parquet", practice, scenario, rows), rows, practice)
     assert not (tmp_path / "a.bk2").exists()
+
+
+def test_a_person_can_work_the_item_menu_in_a_late_dungeon(zelda):
+    menu = [0, Button.START, *[0] * 70, Button.RIGHT, 0, Button.START, *[0] * 70]
+    script = iter([*[Button.UP] * 40, *menu, Button.B, *[0] * 500])
+    player = SimpleNamespace(has_left=False, held=next(script), get_ready=len, hear=len, buttons=lambda: player.held)
+    player.watch = lambda screen: setattr(player, "held", next(script))
+    rows = concatenate_rows(list(play_live(zelda, open_scenario("dungeon6", zelda), player, seed=0, steps=25)))
+    assert rows.ram[0, at.SELECTED_ITEM] != rows.ram[-1, at.SELECTED_ITEM] and not rows.ram[:, at.ITEM_MENU].any()
+    assert (np.diff(rows.buttons.offsets) > 100).sum() == 1 and ((rows.action >= 8) & (rows.action < 16)).sum() == 1
+
+
+def test_a_film_shows_what_stable_retro_shows_through_scrolls_too(game, request, tmp_path):
+    scenario, rom = (
+        load_scenario("overworld", game),
+        request.getfixturevalue("zelda_rom") if game.name == "zelda" else None,
+    )
+    with TraceWriter(tmp_path / "walk.parquet", trace_info(game, scenario, "guide", 1)) as writer:
+        writer.write(rows := concatenate_rows(list(play(game, scenario, guide(), seed=1, episodes=1))))
+    trace = open_trace(writer.path)
+    with (  # all but the line on which the scroll changes
+        closing(Reenactment(trace, rows, rom)) as ours,
+        closing(Reenactment(trace, rows, rom, is_film=True)) as theirs,
+    ):
+        same = [
+            (ours.screen() != theirs.screen()).any(axis=(1, 2)).sum() <= 1
+            for _ in zip(ours.frames(110), theirs.frames(110), strict=True)
+        ]
+    assert len(set(rows.ram[:110, at.ROOM])) >= 3 and np.mean(same) >= 0.99

@@ -46,7 +46,7 @@ def searched(game, scenario):
 
 
 def test_milestones_are_planned_with_the_detour_for_a_key(practice, written):
-    planned = written('goal = { item = "triforce" }\nmilestones = ["The sword", "level 1"]', practice)
+    planned = written('milestones = ["The sword", "level 1"]', practice)
     assert [leg.place for leg in planned.route[:-1]] == [
         leg.place for leg in load_scenario("first-triforce", practice).route
     ]
@@ -100,7 +100,8 @@ KIT = "goal = {{ level = 0 }}\nstart = {{ enter_from = 'south', items = {{ sword
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        (KIT("keys = 1") + route(1, 0x73, 0x63, 0x64), r"route\[2\]: a wall"),
+        (KIT("keys = 1") + route(1, 0x73, 0x63, 0x64), r"route\[2\]: the game has no level 1 room 0x64"),
+        (KIT("keys = 0") + route(7, 0x79, 0x69, 0x6A, 0x7A), r"route\[3\]: a wall"),
         (KIT("keys = 0") + route(1, 0x73, 0x63), r"route\[0\]: in level 1 room 0x73 Link needs 1 key, and has none"),
         (KIT("keys = 0") + route(1, 0x53, 0x43), "room 0x53 Link needs 1 bomb"),
         (KIT("bombs = 1, candle = 1") + route(1, 0x53, 0x43), "Set menu = true"),
@@ -199,3 +200,30 @@ def test_a_tool_goes_the_way_that_its_action_names(zelda, tool, side):
     slot = next(slot for slot in range(at.BOOMERANG_SLOT, at.ROOM_ITEM_SLOT) if ram[at.STATE + slot])
     ahead, aside = ahead_and_aside(ram, slot, side)
     assert ahead > 8 > aside
+
+
+def test_with_no_goal_a_win_takes_every_milestone(zelda, written, caplog):
+    text = 'start = { level = 1, hearts = 9, items = { sword = 3 } }\nmilestones = ["dungeon 1", "room 0x38"]\n'
+    assert searched(zelda, written(text, zelda)).ram[-1, [at.TRIFORCE, at.ROOM]].tolist() == [1, 0x38]
+    caplog.set_level("INFO", "triforce")
+    written(text + "goal = { item = 'triforce' }", zelda)
+    written(text + "goal = { item = 'raft' }", zelda)
+    assert "before its last milestone" in caplog.messages[0] and "nothing on its route" in caplog.messages[1]
+
+
+@pytest.mark.parametrize(
+    ("room", "side", "lane", "tool"), [(0x6D, "north", 192, "candle"), (0x67, "south", 112, "bombs")]
+)
+def test_a_use_that_the_exit_needs_anyway_is_not_made_twice(zelda, written, room, side, lane, tool):
+    below = "level = 8, room = 0x7E" if tool == "candle" else f"room = {room}, cave = true"
+    text = f"start = {{ enter_from = '{side}', lane = {lane}, hearts = 9, items.{tool} = 1 }}\n"
+    text += f"goal.legs = 2\nroute = [{{ room = {room}, objectives = ['use {tool}'] }}, {{ {below} }}]"
+    searched(zelda, written(text, zelda))
+    if tool == "candle":
+        with pytest.raises(InputError, match=r"the bush is at \[160, 96\]"):
+            written(text.replace("objectives", "at = [192, 128], objectives"), zelda)
+
+
+def test_the_guides_mistakes_spend_nothing_that_the_route_needs(zelda):
+    rows = concatenate_rows(list(play(zelda, open_scenario("dungeon4", zelda), guide(0.3), seed=1, steps=600)))
+    assert rows.ram[:, at.BOMBS].min() >= 2

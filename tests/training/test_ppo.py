@@ -15,13 +15,13 @@ from replay.zelda.tasks.scenario import load_scenario
 from rewards import load_scheme
 from training.agent import Agent, sample
 from training.layers import layer_shapes
-from training.observation import USUAL_GROUPS, Observer
+from training.observation import Observer, usual_groups
 from training.ppo.advantages import ReturnNormaliser, estimate_advantages
 from training.ppo.curriculum import Curriculum, Milestone
 from training.ppo.network import Network
 from training.ppo.rollout import Collector
 
-OBSERVER = Observer(USUAL_GROUPS["hints"], "hints")
+OBSERVER = Observer(usual_groups("hints", menu=False), "hints")
 
 
 @pytest.fixture(scope="module")

@@ -69,7 +69,7 @@ def test_a_seed_reproduces_a_run_on_any_number_of_workers(job):
     weights = [(each.run.folder / POLICY).read_bytes() for each in jobs]
     assert weights[0] == weights[1] != weights[2]
     assert jobs[0].run.evaluation() == jobs[1].run.evaluation()
-    for name in one.keys() - {"seconds"}:
+    for name in [name for name in one if not name.startswith("seconds")]:
         np.testing.assert_array_equal(one[name], three[name], name)
 
 

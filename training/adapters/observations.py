@@ -20,7 +20,7 @@ from replay.zelda.ram.threats import is_shot
 from replay.zelda.tasks.referee import Views
 from replay.zelda.world.rooms import GRID_SIZE, STAIRS, is_floor, link_point, neighbour, object_point
 from replay.zelda.world.wavefront import item_shows
-from training.observation import USUAL_GROUPS, Observer
+from training.observation import Observer, usual_groups
 
 PLANES: Final = ("floor", "stairs", "link", "ahead", "enemies", "shots", "pickups", "health", "objective")
 _FLOOR, _STAIRS, _LINK, _AHEAD, _ENEMIES, _SHOTS, _PICKUPS, _HEALTH, _OBJECTIVE = range(len(PLANES))
@@ -35,8 +35,8 @@ class Sight(NamedTuple):
     fill: Callable[[Shard, NDArray[Any]], object]  # an observation for each of a shard's environments
 
 
-def sight_of(name: str, guidance: Guidance) -> Sight:
-    observer, hinted = Observer(USUAL_GROUPS[guidance], guidance), guidance == "hints"
+def sight_of(name: str, guidance: Guidance, menu: bool) -> Sight:
+    observer, hinted = Observer(usual_groups(guidance, menu), guidance), guidance == "hints"
     sights = {
         "features": Sight(Box(-1, 1, (observer.size,), np.float32), observer),
         "grid": Sight(

@@ -105,7 +105,7 @@ class TriforceVectorEnv(VectorEnv):
             scheme = Scheme("scheme", scheme, [TermFile.read(Path(file)) for file in terms])
         self.scheme = load_scheme(scheme, overrides=overrides or {}, term_files=[*map(Path, terms)])
         guided = self.scenario.choose_guidance(guidance)
-        self.num_envs, self._sight = num_envs, sight_of(observation, guided)
+        self.num_envs, self._sight = num_envs, sight_of(observation, guided, self.scenario.menu)
         if observation == "pixels":
             self._require_pictures()
         self._action_count = ACTION_COUNT if self.scenario.menu else PLAIN_ACTION_COUNT + can_wait

@@ -19,7 +19,7 @@ from replay.zelda.tasks.scenario import Scenario
 from rewards import Scheme, TermFile
 from training.agent import Trained
 from training.experiments.transfer import identify, require_fit
-from training.observation import USUAL_GROUPS
+from training.observation import usual_groups
 from training.runs.folder import SETTINGS, Run, find_runs
 from training.runs.job import Job
 from training.runs.settings import PPO_KEYS, Demonstration, PPOSettings, RunSettings
@@ -76,8 +76,8 @@ def plan_run(
         steps=steps,
         minutes=minutes,
         guidance=guided,
-        observation=USUAL_GROUPS[guided],
-        actions=source.run.settings.actions if source else choices(scenario.menu),
+        observation=usual_groups(guided, scenario.menu),
+        actions=choices(scenario.menu),
         started_from=identify(source) if source else None,
         starts=starts,
         term_hashes=chosen.term_hashes,

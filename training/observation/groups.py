@@ -5,10 +5,12 @@ from typing import Final, NamedTuple
 import numpy as np
 
 from data.rows import GRID_COLUMNS, GRID_ROWS, Guidance
+from replay.zelda.actions import TOOL_COUNT
 
 WAYS: Final = 5  # the four directions, and standing
 NEAREST: Final = 3
 FAMILIES: Final = 6
+ENEMY_TYPES: Final = 0x49
 TILES_ACROSS: Final = 5
 OFFSET_SIZE: Final = 5  # nearness, then x and y on two scales
 
@@ -60,14 +62,30 @@ BEARINGS: Final = {
     "taken": Group({"taken_in_room": 128}),
     "opened": Group({"opened_in_room": 128}),
 }
-GROUPS: Final = NEARBY | BEARINGS
+# Those that a scenario with the menu adds, which `quest.py` fills in.
+QUEST: Final = {
+    "deed": Group({"deed": 4, "deed_tool": TOOL_COUNT, "deed_side": 4, "spare_bombs": 1}, uses_route=True),
+    "tools": Group({"tool_ready": TOOL_COUNT, "tool_selected": TOOL_COUNT, "sword_grade": 1, "on_ladder": 1}),
+    "foes": Group(
+        {"foe_offset": OFFSET_SIZE, "foe_type": ENEMY_TYPES, "foe_facing": 4, "foe_open_from": 4}
+        | _each("foe_active foe_immune foe_needs_bombs foe_needs_arrows foe_hit_points"),
+        NEAREST,
+        restless=True,
+    ),
+}
+GROUPS: Final = NEARBY | BEARINGS | QUEST
 
 _UNGUIDED = ("link", "crowd", "room", "ways", "enemies", "shots", "drop", *BEARINGS)
-USUAL_GROUPS: Final[dict[Guidance, tuple[str, ...]]] = {
+_USUAL: Final[dict[Guidance, tuple[str, ...]]] = {
     "hints": ("link", "distance", "crowd", "room", "objective", "guided-ways", "enemies", "shots", "drop"),
     "rewards": _UNGUIDED,
     "none": _UNGUIDED,
 }
+
+
+def usual_groups(guidance: Guidance, menu: bool) -> tuple[str, ...]:
+    added = [name for name, group in QUEST.items() if menu and (guidance == "hints" or not group.uses_route)]
+    return *_USUAL[guidance], *added
 
 
 def record_of(groups: dict[str, Group]) -> np.dtype:

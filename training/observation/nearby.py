@@ -51,7 +51,7 @@ _FAMILY[[Type.BLUE_LEEVER, Type.RED_LEEVER, Type.ZORA]] = 3
 _FAMILY[Type.WALLMASTER] = 4
 _FAMILY[0x31 : Type.LAST_ENEMY + 1] = 5
 _FIREBALLS: Final = (0x55, 0x56)
-_ENEMY, _SHOT, _DROP = range(3)
+ENEMY, _SHOT, _DROP = range(3)
 _SOON, _LATER = (3, 6), (9, 18)  # frames
 
 
@@ -116,14 +116,14 @@ def _way(ram: Ram, walk: NDArray[np.uint8], motion: Motion, way: int, out: Recor
 
 @compiled
 def _fits(ram: Ram, slot: int, sort: int) -> bool:
-    if sort != _ENEMY:
+    if sort != ENEMY:
         return is_shot(ram, slot) if sort == _SHOT else is_drop(ram, slot)
     lurks = ram[at.TYPE + slot] == Type.WALLMASTER and not is_active(ram, slot)  # its position is false
     return is_enemy(ram, slot) and not is_dying(ram, slot) and not lurks
 
 
 @compiled
-def _nearest(ram: Ram, sort: int, taken: int) -> int:
+def nearest(ram: Ram, sort: int, taken: int) -> int:
     """The slot of the nearest object of a sort whose bit is not in `taken`, or 0 if there is none."""
     best, best_distance = 0, np.inf
     for slot in range(at.FIRST_OBJECT_SLOT, at.LAST_OBJECT_SLOT + 1):
@@ -155,7 +155,7 @@ def _mover(ram: Ram, motion: Motion, slot: int, where: Floats, speed: Floats) ->
 def _objects(ram: Ram, motion: Motion, out: Record) -> None:
     taken = variable(0)
     for index in range(NEAREST):
-        enemy, shot = _nearest(ram, variable(_ENEMY), taken), _nearest(ram, variable(_SHOT), taken)
+        enemy, shot = nearest(ram, variable(ENEMY), taken), nearest(ram, variable(_SHOT), taken)
         taken |= 1 << enemy | 1 << shot
         if enemy:
             _mover(ram, motion, enemy, out.enemy_offset[index], out.enemy_speed[index])
@@ -166,7 +166,7 @@ def _objects(ram: Ram, motion: Motion, out: Record) -> None:
         if shot:
             _mover(ram, motion, shot, out.shot_offset[index], out.shot_speed[index])
             out.shot_is_fireball[index] = _FIREBALLS[0] <= ram[at.TYPE + shot] <= _FIREBALLS[1]
-    drop = _nearest(ram, variable(_DROP), taken)
+    drop = nearest(ram, variable(_DROP), taken)
     if drop:
         x, y = offset(ram, drop)
         describe_offset(x, y, out.drop_offset[:])

@@ -10,13 +10,18 @@ from data.errors import InputError
 from data.rows import Guidance
 from replay.env.shard import Shard
 from training.observation.bearings import observe_bearings
-from training.observation.groups import BEARINGS, GROUPS, NEARBY, feature_names, record_of
+from training.observation.groups import BEARINGS, GROUPS, NEARBY, QUEST, feature_names, record_of
 from training.observation.nearby import observe_nearby
+from training.observation.quest import observe_quest
 
 Features = NDArray[np.float32]
 
-# Apart, so that a guided agent does not wait for the second to compile.
-_PARTS: Final = ((observe_nearby, record_of(NEARBY)), (observe_bearings, record_of(BEARINGS)))
+# Apart, so that an agent waits only for its own to compile.
+_PARTS: Final = (
+    (observe_nearby, record_of(NEARBY)),
+    (observe_bearings, record_of(BEARINGS)),
+    (observe_quest, record_of(QUEST)),
+)
 
 
 class Observer:

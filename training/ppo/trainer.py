@@ -30,7 +30,16 @@ from training.ppo.rnd import Distiller
 from training.ppo.rollout import Collector, Rollout
 from training.runs.folder import BEST, CHECKPOINT, EVALUATION, POLICY, encode_json, kept_name
 from training.runs.job import Job
-from training.runs.metrics import ENDING, RECENT_EPISODES, Metrics, MetricsLog, latest_rate, recent_episodes
+from training.runs.metrics import (
+    ENDING,
+    PHASE,
+    PHASES,
+    RECENT_EPISODES,
+    Metrics,
+    MetricsLog,
+    latest_rate,
+    recent_episodes,
+)
 
 CHECKPOINT_SECONDS = 5.0
 CHECKPOINT_SHARE = 0.002  # of the run so far, if that is longer: a checkpoint holds every update's metrics
@@ -142,8 +151,9 @@ class _Trainer:
     def update(self) -> None:
         before, done = self.checkpoint, self.done
         agent, scheme = Agent(before.weights, self.observer, self.settings.actions), self.scheme.at(done)
-        length = self.settings.ppo.rollout
+        length, times = self.settings.ppo.rollout, [time.monotonic()]
         harvests = self.environment.each(lambda shard: self.collectors[shard].collect(agent, scheme, length))
+        times.append(time.monotonic())
         rollout = Rollout(
             *(np.concatenate(parts, axis=1) for parts in zip(*(each.rollout for each in harvests), strict=True))
         )
@@ -159,9 +169,13 @@ class _Trainer:
         if isinstance(self.curriculum, BackwardCurriculum):
             exploration["start_step"] = self.curriculum.start_step
         batch = _experience(rollout, by_head)
+        times.append(time.monotonic())
+        diagnostics = self.learner.update(batch, done, random, self.spread)
+        times.append(time.monotonic())
         row = {
             **exploration,
-            **self.learner.update(batch, done, random, self.spread),
+            **diagnostics,
+            **{PHASE + phase: float(seconds) for phase, seconds in zip(PHASES, np.diff(times), strict=True)},
             **add_up(finished, scheme),
             **{f"{ENDING}{cause}/{place}": count for (cause, place), count in count_endings(finished).items()},
             "explained_variance": _explained_variance(rollout.values, batch.returns.numpy()),

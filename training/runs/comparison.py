@@ -8,6 +8,9 @@ from typing import Any, Final
 
 import numpy as np
 
+from data.documents import convert
+from replay.zelda.ram.state import place_name
+from replay.zelda.tasks.scenario import Leg
 from training.runs.folder import POLICY, Run
 from training.runs.identity import differing_keys, scenario_content, tell_apart
 from training.runs.intervals import Estimate, estimate, estimate_difference
@@ -74,6 +77,7 @@ class Comparison:
     label: str  # the scenario's name, and what sets it apart from another of that name
     evaluated: bool  # or else its runs are judged by their last training episodes
     awaiting_evaluation: list[str]  # the runs that have weights but no evaluation
+    route: list[str]  # its places, each once
     variants: list[Variant]  # best first
     differences: list[Difference]
     chances: int  # how many pairs of variants share the 5% of false alarms
@@ -103,10 +107,15 @@ def _compare(task: Task, label: str, pools: list[Pool]) -> Comparison:
         label=label,
         evaluated=task.evaluated,
         awaiting_evaluation=[] if task.evaluated else [str(each) for each in folders if (each / POLICY).exists()],
+        route=[*dict.fromkeys(place_name(leg.place) for leg in _legs(pools[0]))],
         variants=[_variant(pool, labels, differing) for pool in ranked],
         differences=[_difference(pool, baselines[pool], labels, chances) for pool in ranked if pool in baselines],
         chances=chances,
     )
+
+
+def _legs(pool: Pool) -> list[Leg]:
+    return convert(pool.settings.scenario.get("route", []), list[Leg], f"the route in {pool.members[0].run.folder}")
 
 
 def _measure(pool: Pool, name: str) -> Estimate:

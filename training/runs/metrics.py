@@ -30,6 +30,8 @@ USES: Final = "uses/"  # the same for each of WEAPONS: the steps that used it
 WEAPONS: Final = ("sword", "bombs", "item")
 STALLED_FIGHTS: Final = "stalled/fights"  # the episodes that were cut off while enemies were the objective
 ENDING: Final = "ending/"  # and CAUSE/PLACE: a count of episodes, from the first update that has one
+PHASE: Final = "seconds/"  # and one of PHASES: the time that it took in this update
+PHASES: Final = ("playing", "preparing", "learning")
 COLUMNS: Final = {"steps": int, "seconds": float, "furthest_leg": int, **EPISODE_SUMS}
 
 # Sums whose rate is not per episode.
@@ -49,6 +51,12 @@ def recent_rate(metrics: Metrics, name: str, share: float = 0.0) -> NDArray[np.f
     starts = np.minimum(starts, ends - int(share * len(ends))).clip(min=0)
     with np.errstate(invalid="ignore"):
         return (totals[ends] - totals[starts]) / (counts[ends] - counts[starts])
+
+
+def phase_shares(metrics: Metrics) -> dict[str, float]:
+    """Of the time that updates took, since they were first timed."""
+    seconds = {phase: float(np.nansum(metrics.get(PHASE + phase, 0.0))) for phase in PHASES}
+    return {phase: each / sum(seconds.values()) for phase, each in seconds.items() if each}
 
 
 def tail(metrics: Metrics, updates: int) -> Metrics:

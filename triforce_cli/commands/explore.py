@@ -90,19 +90,20 @@ def explore(
     ):
         keeper, guided = Keeper(environment, path, earlier), environment.guidance != "none"
 
+        latest = "nothing was searched"
+
         def watch(so_far: "Exploration") -> None:
-            show(_progress(so_far, len(task.route) * guided), so_far.share_spent)
+            nonlocal latest
+            show(latest := _progress(so_far, len(task.route) * guided), so_far.share_spent)
             keeper.offer(so_far.best)
 
         try:
             found = exploring.explore(environment, seconds, steps, watch, shorten=bool(minutes), earlier=earlier)
         except KeyboardInterrupt:
             keeper.save()
-            notice(
-                f"Stopped. Go on with: triforce explore {shlex.quote(f'--resume={path}')}"
-                if path.exists()
-                else "Stopped."
-            )
+            notice(f"Stopped: {latest}.")
+            if path.exists():
+                notice(f"Go on with: triforce explore {shlex.quote(f'--resume={path}')}")
             raise
         keeper.offer(found.best)
         keeper.save()
@@ -131,6 +132,8 @@ def explore(
     with_rom = [f"--rom={rom}"] * bool(rom)
     if route and route.walked:
         notice(f"Next: triforce train {shlex.join([f'--scenario={route_file}', '--guidance=rewards', *with_rom])}")
+    elif resume and guided and not found.passes:
+        notice("It had won already. Give --minutes, and it looks for a quicker win.")
     elif found.best.won:
         named = route_file if resume and guided else scenario
         options = [*[f"--scenario={named}"] * bool(named), f"--guidance={environment.guidance}", *with_rom]
@@ -142,7 +145,7 @@ def explore(
 def _progress(so_far: "Exploration", legs: int) -> str:
     where = f"leg {so_far.leg} of {legs}" if legs else counted(so_far.rooms, "room")
     best = f"won in {_clock(so_far.best.frames)}" if so_far.best.won else counted(so_far.best.pieces, "piece")
-    return f"Pass {so_far.passes}, {where}, {counted(so_far.steps, 'step')}: {best}"
+    return f"pass {so_far.passes}, {where}, {counted(so_far.steps, 'step')}, {best}"
 
 
 def _summary(found: "Exploration", route: "FoundRoute | None", path: Path) -> str:
@@ -173,10 +176,10 @@ def _clock(frames: int) -> str:
 def _require_free(path: Path) -> None:
     if path.suffix == ".toml":
         raise InputError(f"--out names the trace, as in {path.with_suffix('.parquet')}. The route goes beside it.")
-    for output in path, path.with_suffix(".toml"):
+    for output, role in (path, "trace"), (path.with_suffix(".toml"), "route"):
         if output.exists():
             raise InputError(
-                f"{output} already exists, and a search overwrites nothing. Choose another --out, or --resume."
+                f"{output} already exists, and the {role} would go there. Choose another --out, or --resume."
             )
 
 

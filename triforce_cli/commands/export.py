@@ -105,7 +105,7 @@ def _replay(scored: "ScoredEpisode", kind: str, path: Path, span: str | None, ro
         return {"steps": scored.last_step, "frames": save_fm2(scored.trace, scored.rows, rom, path)}
     steps, offsets = _parse_span(span or ":", scored), scored.rows.buttons.offsets
     frames = int(offsets[steps.stop] - offsets[steps.start])
-    with closing(Reenactment(scored.trace, scored.rows, rom)) as reenactment:
+    with closing(Reenactment(scored.trace, scored.rows, rom, is_film=kind != "bk2")) as reenactment:
         if kind == "bk2":
             reenactment.save_bk2(path)
             if reenactment.game.name != "practice":

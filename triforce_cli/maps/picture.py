@@ -35,32 +35,37 @@ def map_picture(charts: Mapping[int, list[Spot]], route: Sequence[Leg]) -> Figur
     dungeons = [level for level in charts if level]
     across = 2 if len(charts) > 1 else 1
     rows = [[0] * across] * (0 in charts) + [[*dungeons[at:], "."][:across] for at in range(0, len(dungeons), across)]
-    width = _ROOM_WIDTH * (16 if 0 in charts else 8 * across)
+    spans = {level: [spot.room % 16 for spot in spots if not spot.is_cellar] for level, spots in charts.items()}
+    columns = {level: max(each) - min(each) + 1 for level, each in spans.items()}
+    width = _ROOM_WIDTH * max(columns.get(0, 0), 5, *(across * columns[level] for level in dungeons))
     figure = Figure((width, 0.6 + 8.4 * _ROOM_HEIGHT * len(rows)), layout="constrained")
     for level, axes in figure.subplot_mosaic(rows).items():  # type: ignore[arg-type, misc]
         spots = charts[int(level)]
         for spot in spots:
             if not spot.is_cellar:
-                _draw_room(axes, spot, spots)
+                _draw_room(
+                    axes, spot, spots, [str(index) for index, leg in enumerate(route) if leg.place == spot.place]
+                )
         _draw_route(axes, [leg for leg in route if not leg.cave], int(level))
-        left = min(spot.room % 16 for spot in spots if not spot.is_cellar) if level else 0
-        axes.set(xlim=(left - 0.5, left + (7.5 if level else 15.5)), ylim=(7.5, -0.5), title=level_name(int(level)))
+        left, right = min(spans[int(level)]), max(spans[int(level)])
+        axes.set(xlim=(left - 0.5, right + 0.5), ylim=(7.5, -0.5), title=level_name(int(level)))
         axes.set_aspect(_ROOM_HEIGHT / _ROOM_WIDTH)
         axes.set_axis_off()
     kinds = {each.kind for spots in charts.values() for spot in spots for each in spot.exits}
     key = [
         Line2D([], [], color=ink, marker="s", linestyle="", label=kind) for kind, ink in _DOORS.items() if kind in kinds
     ]
-    key += [Line2D([], [], color=_ROUTE, label="route")] * bool(route)
+    key += [Line2D([], [], color=_ROUTE, label="route, and its legs")] * bool(route)
     figure.legend(handles=key, loc="outside lower center", ncols=len(key), frameon=False)
     return figure
 
 
-def _draw_room(axes: Axes, spot: Spot, spots: list[Spot]) -> None:
+def _draw_room(axes: Axes, spot: Spot, spots: list[Spot], legs: list[str]) -> None:
     y, x = divmod(spot.room, 16)
     assert spot.floor is not None
     axes.imshow(spot.floor, _GROUND, vmin=0, vmax=1, extent=(x - 0.49, x + 0.49, y + 0.485, y - 0.485))
     axes.text(x - 0.46, y - 0.44, f"{spot.room:02X}", va="top", fontsize=9, fontweight="bold")
+    axes.text(x + 0.47, y + 0.46, ",".join(legs[:4]), ha="right", va="bottom", fontsize=6, color=_ROUTE)
     lines = ["boss"] * spot.has_boss + [
         prize_name(each) for each in (spot.item, *(ware.prize for ware in spot.wares)) if each
     ]

@@ -8,6 +8,7 @@ from matplotlib.figure import Figure
 from rich.table import Table
 
 from training.report import Report
+from triforce_cli.maps.endings import endings_picture
 from triforce_cli.report import diagnoses, plots, runs, tables
 
 
@@ -15,7 +16,9 @@ def render_page(report: Report) -> str:
     environment = Environment(loader=PackageLoader(__package__, "."), autoescape=True, undefined=StrictUndefined)
     environment.filters |= {"png": _png, "rows": _rows}
     page = environment.get_template("page.html")
-    return page.render(report=report, diagnoses=diagnoses, plots=plots, runs=runs, tables=tables)
+    return page.render(
+        report=report, diagnoses=diagnoses, endings_picture=endings_picture, plots=plots, runs=runs, tables=tables
+    )
 
 
 def _rows(table: Table) -> list[list[list[str]]]:

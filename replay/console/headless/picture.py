@@ -1,4 +1,4 @@
-"""Draws a console's last frame from its video memory. It knows nothing of changes in the middle of a frame."""
+"""Draws a console's last frame from its video memory. Within a frame, it knows only of one change of scroll."""
 
 from typing import Any, Final
 
@@ -36,8 +36,9 @@ def draw_picture(consoles: NDArray[Any], index: int, out: Bytes) -> None:
             console.palette[entry if entry & 3 else 0] & (0x30 if console.shown & _GREY else 0x3F)
         ]
     for row in range(len(out)):
-        _background(console, row + _MARGIN, background)
-        line, pixels = background[_MARGIN + console.fine_x :], out[row].reshape(-1)
+        first, fine_x = _scroll_of(console, row + _MARGIN)
+        _background(console, first, background)
+        line, pixels = background[_MARGIN + fine_x :], out[row].reshape(-1)
         if _sprites(console, row + _MARGIN, sprites):
             for column, sprite in enumerate(sprites[_MARGIN : _WIDTH - _MARGIN]):
                 if sprite and not (sprite & _BEHIND and line[column] & 3):
@@ -52,10 +53,18 @@ def draw_picture(consoles: NDArray[Any], index: int, out: Bytes) -> None:
 
 
 @compiled
-def _background(console: Any, line: int, entries: Bytes) -> None:
+def _scroll_of(console: Any, line: int) -> tuple[int, int]:
+    """The address that a line starts at, and its fine X. Below a split, that is counted back from the frame's end."""
+    if line < console.split_line or not console.split_line:
+        return ppu.moved_down(console.top_scroll, line), console.top_fine_x
+    return ppu.moved_down(ppu.moved_down(console.address, ppu.LINES), line), console.fine_x
+
+
+@compiled
+def _background(console: Any, first: int, entries: Bytes) -> None:
     """The palette's entry for each pixel of the 33 tiles that a line touches."""
     entries[:] = 0
-    first, by_tile = ppu.moved_down(console.scroll, line), entries.view(np.uint64)
+    by_tile = entries.view(np.uint64)
     for tile in range(len(by_tile) if console.shown & ppu.BACKGROUND else 0):
         address = ppu.moved_across(first, tile)
         name = console.names[ppu.name_index(console, address)]

@@ -233,6 +233,7 @@ def catch_up(console: Console, began: int, now: int) -> None:
     if began >= FIRST_LINE_OPENS:
         if before < FIRST_LINE_OPENS:
             console.line = console.next_sprite_row = 0  # as in stable-retro, a row fetched on the last line stays
+            console.top_scroll, console.top_fine_x, console.split_line = console.scroll, console.fine_x, 0
             if is_rendering(console):
                 console.address = console.scroll
         draw_lines(console, began, now)
@@ -287,6 +288,8 @@ def write_sprite(console: Console, value: int) -> None:
 @inlined
 def write_register(console: Console, register: int, value: int) -> None:
     console.latch = value
+    if SCROLL <= register <= ADDRESS and console.began >= FIRST_LINE_OPENS and console.line < LINES:
+        console.split_line = console.line + 1
     if register == CONTROL:
         console.control = value
         console.scroll = console.scroll & ~0xC00 | (value & 3) << 10

@@ -98,7 +98,11 @@ _CHIPS: Final = [
     ("sprite_tops", "u1", 64),  # scratch
     ("names", "u1", 0x800),
     ("patterns", "u1", 0x2000),
-    ("palette", "u1", 0x20),  # only a picture reads it
+    # Only a picture reads these.
+    ("palette", "u1", 0x20),
+    ("top_scroll", "u2"),  # as the frame began
+    ("top_fine_x", "u1"),
+    ("split_line", "u1"),  # the first after the game last changed the scroll in the middle of the frame
 ]
 # The chips' state fills addresses that hold no RAM, so a console is one row of an engine's `memory`.
 _USED: Final = [("ram", "u1", 0x800), ("mirrors", "u1", 0x1800), ("cpu", "u1", CPU.itemsize), *_CHIPS]

@@ -1,5 +1,6 @@
 """Readers of one RAM row: a 1-D array of bytes that starts at address 0."""
 
+import re
 from enum import IntEnum
 from typing import Final
 
@@ -147,6 +148,12 @@ def is_zelda(ram: Ram) -> bool:
 def place_name(where: int) -> str:
     level, room = where >> LEVEL_SHIFT, f"room 0x{where & CAVE_BIT - 1:02X}"
     return f"{f'level {level}' if level else 'overworld'} {room}{' cave' if where & CAVE_BIT else ''}"
+
+
+def named_place(name: str) -> int | None:
+    """The reverse of `place_name`."""
+    match = re.fullmatch(r"(?:level ([1-9])|overworld) room 0x([0-7][0-9A-F])( cave)?", name)
+    return int(match[1] or 0) << LEVEL_SHIFT | CAVE_BIT * bool(match[3]) | int(match[2], 16) if match else None
 
 
 @compiled

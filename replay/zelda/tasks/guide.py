@@ -152,7 +152,10 @@ def guide_actions(
     for console in range(len(luck)):
         ram, fresh_luck = memory[console], luck[console] * 4096 % 1
         if luck[console] < mistakes:
-            actions[console] = pick_uniformly(views.possible[console], fresh_luck)
+            choices = views.possible[console].copy()
+            for action in range(action_of(Kind.BOMBS.value, 0), len(choices) if mistakes < 1 else 0):
+                choices[action] &= views.allowed[console, action]  # or a few slips would spend what the route needs
+            actions[console] = pick_uniformly(choices, fresh_luck)
             continue
         under_fire = _risk(ram, views, console, variable(STANDING), np.bool_(True)) > _SAFE_GAP / 4
         action = NO_CHOICE if under_fire else do_deed(ram, views, console)

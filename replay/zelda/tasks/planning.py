@@ -14,11 +14,11 @@ from numpy.typing import NDArray
 from data.errors import InputError
 from replay.zelda.ram.prizes import COUNTED
 from replay.zelda.ram.state import CAVE_BIT, LEVEL_SHIFT
-from replay.zelda.tasks.checking import set_out
+from replay.zelda.tasks.checking import set_out, warn_of_goal
 from replay.zelda.tasks.journeys import Journey, Ledger, legs_of
 from replay.zelda.tasks.passages import SERVED, Passage, passages
 from replay.zelda.tasks.route import KEPT
-from replay.zelda.tasks.scenario import MAX_LEGS, MOST_OBJECTIVES, Scenario
+from replay.zelda.tasks.scenario import MAX_LEGS, MOST_OBJECTIVES, Goal, Scenario
 from replay.zelda.tasks.wording import Milestone, parse_milestone
 from replay.zelda.world.atlas import Atlas
 from replay.zelda.world.rooms import ROOMS
@@ -45,7 +45,9 @@ def plan_route(scenario: Scenario, atlas: Atlas) -> Scenario:
     if len(legs) > MAX_LEGS or any(len(leg.objectives) > MOST_OBJECTIVES for leg in legs):
         raise InputError(f"Scenario {scenario.name}: its route would have over {MAX_LEGS} legs. Give fewer milestones.")
     start = replace(scenario.start, level=0, room=None)
-    return replace(scenario, route=legs, milestones=(), start=start, menu=atlas.game.is_whole)
+    goal = Goal(legs=len(legs)) if scenario.goal == Goal() else scenario.goal
+    warn_of_goal(scenario, journeys[0])
+    return replace(scenario, goal=goal, route=legs, milestones=(), start=start, menu=atlas.game.is_whole)
 
 
 def _node(journey: Journey) -> Node:

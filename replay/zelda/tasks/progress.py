@@ -84,7 +84,9 @@ def aim(ram: Ram, route: Route, status: Any) -> tuple[Deed, int]:
     if status["leg"] == len(route.legs):
         return Deed(Objective.NONE.value, NO_TOOL, ANYWHERE), ANY_LANE
     index, leg = room_index(route, variable(status["place"])), route.legs[status["leg"]]
-    status["keep_bombs"] = max(leg["keep_bombs"], route.legs[max(status["leg"] - 1, 0)]["keep_bombs"])
+    before = route.legs[max(status["leg"] - 1, 0)]
+    status["keep_bombs"] = max(leg["keep_bombs"], before["keep_bombs"])
+    status["keep_rupees"] = max(leg["keep_rupees"], before["keep_rupees"])
     task, target = route.tasks[status["leg"], status["task"]], ANYWHERE
     if index == UNSET:
         way_out, status["wanted"], lane = way_back(status["place"], status["home"]), status["home"], ANY_LANE

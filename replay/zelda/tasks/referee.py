@@ -17,9 +17,11 @@ from replay.zelda.actions import (
     Tool,
     action_of,
     kind_of,
+    menu_action,
     tool_of,
 )
 from replay.zelda.ram import addresses as at
+from replay.zelda.ram.bosses import tool_against
 from replay.zelda.ram.inventory import can_strike, can_use, selected_tool
 from replay.zelda.ram.modes import Mode
 from replay.zelda.ram.state import CAVE_BIT, LEVEL_SHIFT, PLACES, Ram, byte, health, item_value, place
@@ -29,6 +31,7 @@ from replay.zelda.tasks.progress import aim, follow
 from replay.zelda.tasks.route import UNSET, Route
 from replay.zelda.world.obstacles import Deed, mark_stands, next_deed
 from replay.zelda.world.rooms import (
+    BOMBABLE,
     GRID_SIZE,
     OPENING,
     STAIRS,
@@ -74,6 +77,7 @@ STATUS: Final = np.dtype(
         ("target", "i2"),  # this and `tool` go with the objective, as in a Deed
         ("ware_held", "i2"),  # how many Link had when the task of getting one began
         ("keep_bombs", "i2"),  # that this leg and the rest need
+        ("keep_rupees", "i2"),
         ("tool", "i1"),
         ("selected", "i1"),  # the tool on the B button
         ("action", "i1"),
@@ -142,6 +146,24 @@ def _map(memory: Ram, views: Views, console: int, deed: Deed, lane: int) -> None
 
 
 @compiled
+def _is_wasted(ram: Ram, views: Views, console: int, tool: int) -> bool:
+    """Whether using a tool here would spend what the route needs, or carry Link off it."""
+    status = views.status[console]
+    side = status["objective"] - Objective.EXIT_N.value
+    at_a_weak_wall = 0 <= side < 4 and views.doors[console, side] == BOMBABLE and tool == Tool.BOMBS
+    if status["objective"] == Objective.NONE or (
+        status["distance"] == 0 and (status["tool"] == tool or at_a_weak_wall)
+    ):
+        return False
+    for slot in range(at.FIRST_OBJECT_SLOT, at.LAST_OBJECT_SLOT + 1):
+        if ram[at.TYPE + slot] and tool_against(ram, slot) == tool:
+            return False
+    if tool == Tool.BOMBS or tool == Tool.ARROWS:
+        return ram[at.BOMBS] <= status["keep_bombs"] if tool == Tool.BOMBS else ram[at.RUPEES] <= status["keep_rupees"]
+    return tool == Tool.WHISTLE or (tool == Tool.CANDLE and ram[at.LEVEL] == 0)  # the blue one lights once a screen
+
+
+@compiled
 def _mask(ram: Ram, views: Views, console: int, menu: bool) -> None:
     possible, allowed, walk = views.possible[console], views.allowed[console], views.walk[console]
     objective, point = views.status[console]["objective"], link_point(ram)
@@ -153,7 +175,10 @@ def _mask(ram: Ram, views: Views, console: int, menu: bool) -> None:
     for action in range(PLAIN_ACTION_COUNT):
         possible[action] = allowed[action] = by_kind[kind_of(action)]
     for action in range(FIRST_MENU_ACTION, ACTION_COUNT if menu else 0):
-        possible[action] = allowed[action] = armed and can_use(ram, tool_of(action))
+        possible[action] = armed and can_use(ram, tool_of(action))
+        allowed[action] = possible[action] and not _is_wasted(ram, views, console, tool_of(action))
+    for action in range(action_of(Kind.BOMBS.value, 0), PLAIN_ACTION_COUNT if menu and usable else 0):
+        allowed[action] &= allowed[menu_action(selected, 0)]
     for side in range(4 if objective != Objective.NONE else 0):
         ahead, is_the_exit = neighbour(point, side), objective == Objective.EXIT_N + side
         if ahead < 0:

@@ -1,5 +1,6 @@
 """Scenario files: where an episode starts, its route, and what ends it."""
 
+import re
 from itertools import pairwise
 from pathlib import Path
 from typing import Annotated, Any, Literal, get_args
@@ -14,7 +15,7 @@ from replay.zelda.actions import Direction, Objective
 from replay.zelda.games import Game
 from replay.zelda.ram import addresses as at
 from replay.zelda.ram.inventory import MOST_OF_ITEM, SELECTABLE, item_writes
-from replay.zelda.ram.state import CAVE_BIT, HEART, ITEMS, LEVEL_SHIFT, START_PLACE
+from replay.zelda.ram.state import CAVE_BIT, HEART, ITEMS, LEVEL_SHIFT, START_PLACE, place_name
 from replay.zelda.tasks.wording import first_misreading, parse_milestone, parse_task
 
 DEFAULT_SCENARIO = "first-triforce"
@@ -54,7 +55,7 @@ class Leg(Section, frozen=True, kw_only=True):
         return self.level << LEVEL_SHIFT | CAVE_BIT * self.cave | self.room
 
     def __str__(self) -> str:
-        return f"{'the cave of ' if self.cave else ''}room 0x{self.room:02X} of level {self.level}"
+        return place_name(self.place)
 
 
 class Kit(Section, frozen=True, kw_only=True):
@@ -93,7 +94,7 @@ class Scenario(Section, frozen=True, kw_only=True):
     milestones: Annotated[tuple[str, ...], Meta(max_length=MAX_MILESTONES)] = ()  # a route is planned between them
     trust_route: bool = False  # it needs luck, such as a drop, so it is not checked
     menu: bool = False  # there are actions that work the item menu
-    goal: Goal
+    goal: Goal = Goal()  # with milestones it may be left out, for all of them
     start: Start = Start()
     every_step: Kit = Kit()
     max_steps: Steps = 3000
@@ -111,6 +112,10 @@ class Scenario(Section, frozen=True, kw_only=True):
             for leg in plain.pop("route", [])
         ]
         lines = [toml_line(key, value) for key, value in plain.items() if value != {}]
+        lines = [
+            re.sub(r"(?<= room = )\d+", lambda room: f"0x{int(room[0]):02X}", line) if line.startswith("goal") else line
+            for line in lines
+        ]
         route = ["route = [", *(f"    {{ {leg} }}," for leg in legs), "]"] if legs else []
         return "\n".join([*lines, *route, ""])
 
@@ -201,10 +206,12 @@ def _first_fault(scenario: Scenario, game: Game) -> str | None:
     for section, kit in (("start", start), ("every_step", scenario.every_step)):
         if fault := _kit_fault(kit, kit.hearts or start.hearts or 3):
             return f"{section}.{fault}"
-    if goal == Goal():
+    if goal == Goal() and not scenario.milestones:
         return "goal is empty. Give it an item, a level, a room, a number of legs, or zelda = true."
     if goal.item is not None and goal.item not in ITEMS:
         return f"goal.item: there is no item '{goal.item}'. {nearest(goal.item, ITEMS)}"
+    if goal.legs and scenario.milestones:
+        return "goal.legs counts a route's legs. Leave the goal out, and a win is the last milestone."
     if (goal.legs or 0) > len(route):
         return f"goal.legs is {goal.legs}, but the route has only {len(route)}."
     levels = {0, *(dungeon.level for dungeon in game.facts.dungeons)}
@@ -213,13 +220,16 @@ def _first_fault(scenario: Scenario, game: Game) -> str | None:
             return f"route[{index}].level is {leg.level}, but routes in this game take levels {sorted(levels)}."
         if fault := first_misreading(parse_task, leg.objectives):
             return f"route[{index}].objectives: {fault}"
-    if fault := first_misreading(parse_milestone, scenario.milestones):
-        return f"milestones: {fault}"
+    for index, milestone in enumerate(scenario.milestones):
+        if fault := first_misreading(parse_milestone, [milestone]):
+            return f"milestones[{index}]: {fault} A milestone is an item, 'level N', 'level N ITEM' or 'room 0xNN'."
     if route and scenario.milestones:
         return "it has both a route and milestones. Leave one out."
     if not game.is_whole and (scenario.menu or goal.zelda):
         return "the practice cartridge has no item menu and no Zelda. Give the real game with --rom FILE."
     for index, (here, there) in enumerate(pairwise(route)):
+        if here.place == there.place:
+            return f"route[{index + 1}]: {there} is the leg before it too. For its cave, add cave = true."
         if way_between(here, there, game) == Objective.NONE:
             return f"route[{index + 1}]: {there} does not join {here}. List every room on the way."
     if route and (start.level or start.room is not None):
