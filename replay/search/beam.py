@@ -22,11 +22,12 @@ from replay.zelda.tasks.route import KEPT, Route
 from replay.zelda.world.obstacles import MAZES
 from replay.zelda.world.rooms import BOMBABLE, GRID_SIZE
 
-BEAM_STEPS: Final = 8
+_STEPS, _HASTY_STEPS = 8, 4  # of a burst
+_HASTY_CARE: Final = 0.4  # for health, as a share of the usual
 LEAST_WIDTH: Final = 64  # bursts from each generation
 MOST_WIDTH: Final = 4096
 _PARENTS: Final = 8  # one state in so many is gone on from
-_PATIENCE: Final = 120  # generations on one leg, before it goes back
+_PATIENCE: Final = 960  # steps on one leg, before it goes back
 
 # What things are worth, in frames.
 _TILE, _HIT_POINT, _LEG, _TASK, _STAGE = 8, 35, 600, 400, 150
@@ -42,11 +43,13 @@ _BOMBS, _RUPEES = ITEMS.index("bombs"), ITEMS.index("rupees")
 class Beam:
     """A `Strategy` for one pass from the start to the goal. Where it sticks, it goes back, and further each time.
 
-    The archive's regions are generations. An entry's notes are what its way here has earned.
+    The archive's regions are generations. An entry's notes are what its way here has earned. A hasty pass is for a
+    quicker win: it chooses more often, and risks more.
     """
 
-    def __init__(self, route: Route, width: int) -> None:
-        self.width = width
+    def __init__(self, route: Route, width: int, is_hasty: bool = False) -> None:
+        self.width, self.burst_steps = width, _HASTY_STEPS if is_hasty else _STEPS
+        self._care = _HASTY_CARE if is_hasty else 1.0
         self._route, self._archive = route, Archive(4 * MOST_WIDTH // _PARENTS)
         self._tasks_before = np.concatenate([[0], np.count_nonzero(route.tasks["objective"], axis=1).cumsum()])
         self._arrivals: dict[int, Entry] = {}  # by leg
@@ -89,7 +92,7 @@ class Beam:
         self._generation, self._drawn = self._generation + 1, 0
         self._archive.forget(lambda generation: generation < self._generation)
         (leader,) = self._archive.best(self._generation, 1)
-        self._since_arrival += 1
+        self._since_arrival += self.burst_steps
         if (leg := int(leader.state.status["leg"])) > self.leg:
             self.leg, self._since_arrival, self._arrivals[leg] = leg, 0, leader
             self._setbacks *= leg <= self._stuck_at
@@ -120,9 +123,8 @@ class Beam:
             + _TASK * (int(self._tasks_before[leg]) + int(status["task"]))
             + _stage_worth(state)
             - _LEG * (status["place"] != place)
-            + _HEART * hearts
-            + _LOG_HEALTH * math.log(hearts + 0.25)
-            + _BEAMS * (hearts > step["max_health"] - 0.5)
+            + self._care * (_HEART * hearts + _LOG_HEALTH * math.log(hearts + 0.25))
+            + self._care * _BEAMS * (hearts > step["max_health"] - 0.5)
             + _BOMB * held[_BOMBS]
             + _RUPEE * held[_RUPEES]
             - _SHORTFALL * min(short, 3)

@@ -13,9 +13,9 @@ from data.rows import NO_ACTION, Ending
 from replay.env.environment import Environment
 from replay.env.shard import Shard
 from replay.env.states import Trail
-from replay.search.beam import BEAM_STEPS, LEAST_WIDTH, MOST_WIDTH, Beam
+from replay.search.beam import LEAST_WIDTH, MOST_WIDTH, Beam
 from replay.search.bursts import Attempt, Burst, Search
-from replay.search.pioneer import PIONEER_STEPS, Pioneer
+from replay.search.pioneer import Pioneer
 from replay.zelda.ram import addresses as at
 
 _WIDENING: Final = 4  # at most, from one pass to the next
@@ -111,7 +111,7 @@ class _Explorer:
 
     def make_pass(self, watch: Callable[[Exploration], object]) -> None:
         guided, salt = isinstance(self._strategy, Beam), f" {self._passes} {self.best.frames}"
-        search = Search(self._environment, self, BEAM_STEPS if guided else PIONEER_STEPS, not guided, salt)
+        search = Search(self._environment, self, self._strategy.burst_steps, not guided, salt)
         self._passes, self._pass_is_won = self._passes + 1, False
         search.burst(self._environment.shards[0])  # before the clock starts, since it may have to be compiled
         self._started, share = self._started or time.monotonic(), self._share_spent()
@@ -124,7 +124,7 @@ class _Explorer:
         width = int(min(self.width * min(room, _WIDENING), MOST_WIDTH)) // LEAST_WIDTH * LEAST_WIDTH
         if not (width and self.best.won and self._share_spent() < 1):
             return False
-        self.width, self._strategy = width, Beam(self._environment.shards[0].route, width)
+        self.width, self._strategy = width, Beam(self._environment.shards[0].route, width, is_hasty=True)
         return True
 
     def take_up(self, trail: Trail) -> None:

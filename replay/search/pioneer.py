@@ -23,7 +23,6 @@ from replay.zelda.tasks.referee import Views
 from replay.zelda.world.rooms import SHUTTER, STAIRS
 from replay.zelda.world.wavefront import hit_points_left
 
-PIONEER_STEPS: Final = 24
 _MEMORY, _STATE_SIZE = 400 << 20, 48 << 10  # bytes. A state takes one more for each step of its episode
 _MARKS_KEPT: Final = 3  # states with more than this many fewer than the best are dropped
 _LAG: Final = 0.01  # the weight of an idea falls by this for each mark that its state is behind
@@ -75,6 +74,8 @@ class _Visit:
 
 class Pioneer:
     """A `Strategy`. With each new mark, every exit is taken again. Walls and bushes that gave nothing are not."""
+
+    burst_steps = 24
 
     def __init__(self, has_menu: bool) -> None:
         self._has_menu, self._archive = has_menu, Archive(_MEMORY // _STATE_SIZE)
@@ -144,7 +145,7 @@ class Pioneer:
             for row in exits[exits <= last].tolist():
                 turns = (*turns, int(steps.direction[row]))[-_TURNS_KEPT:] if steps.came_round[row] else ()
             self.go_on_from(steps.records[last], state, turns)
-            is_under_way = count == PIONEER_STEPS and plan.habit == Habit.PRY and steps.moved[rows[-8:]].any()
+            is_under_way = count == self.burst_steps and plan.habit == Habit.PRY and steps.moved[rows[-8:]].any()
             if is_under_way and bursts < _MOST_BURSTS and not len(exits):
                 with self._lock:
                     self._unfinished.append(Attempt(Entry(state, 0, Notes(turns, 0)), plan, (lead, bursts + 1)))

@@ -101,7 +101,7 @@ KIT = "goal = {{ level = 0 }}\nstart = {{ enter_from = 'south', items = {{ sword
     ("text", "message"),
     [
         (KIT("keys = 1") + route(1, 0x73, 0x63, 0x64), r"route\[2\]: the game has no level 1 room 0x64"),
-        (KIT("keys = 0") + route(7, 0x79, 0x69, 0x6A, 0x7A), r"route\[3\]: a wall"),
+        (KIT("keys = 0") + route(9, 0x43, 0x44), r"route\[1\]: a wall"),
         (KIT("keys = 0") + route(1, 0x73, 0x63), r"route\[0\]: in level 1 room 0x73 Link needs 1 key, and has none"),
         (KIT("keys = 0") + route(1, 0x53, 0x43), "room 0x53 Link needs 1 bomb"),
         (KIT("bombs = 1, candle = 1") + route(1, 0x53, 0x43), "Set menu = true"),

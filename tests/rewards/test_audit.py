@@ -222,8 +222,8 @@ def test_shaping_that_forgets_its_value_is_named(problems):
 
 
 def test_silent_and_deafening_terms(problems):
-    scheme = FAIR | {"reward-gained-raft": 1, "reward-hit": 100}
-    assert problems(scheme, "never-fires")[0].terms == ["reward-gained-raft"]
+    scheme = FAIR | {"penalty-attack-cave": -1, "reward-hit": 100}
+    assert problems(scheme, "never-fires")[0].terms == ["penalty-attack-cave"]
     assert problems(scheme, "drowns-the-rest")[0].terms == ["reward-hit"]
 
 

@@ -23,7 +23,11 @@ def test_the_samples_give_every_finding_of_traces_its_data(found):
     lacking = {
         name for name, results in found.items() for each in results.values() if each["verdict"] == "too little data"
     }
-    assert (len(found), lacking) == (23, {"cowardice", "clamp-pile-ups"})  # one scheme clamps under three steps
+    assert (len(found), lacking) == (23, {"cowardice"})
+
+
+def test_the_samples_hold_a_pickup_of_every_item(found):
+    assert found["items-alike"]["flat"]["values"]["unseen"] == []
 
 
 @pytest.mark.parametrize(

@@ -76,7 +76,7 @@ def test_the_built_in_terms_are_off_and_pay_what_they_say(rows, steps):
     names = "reward-new-room", "reward-rare-tile", "penalty-frame"
     assert not {*names} & {*load_scheme("hybrid").term_names}
     paid = load_scheme("sparse", dict(zip(names, (1, 1, -1), strict=True))).score(steps).raw
-    assert -paid["penalty-frame"].sum() == rows.buttons.offsets[-1] - rows.buttons.offsets[0]
+    assert -paid["penalty-frame"].sum() == np.diff(rows.buttons.offsets)[rows.step > 0].sum()
     assert paid["reward-new-room"].sum() == sum(
         len({*steps.place[steps.episode == each], 0x77}) - 1 for each in range(12)
     )

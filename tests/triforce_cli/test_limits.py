@@ -47,7 +47,7 @@ def capped(triforce):
         ("schemes input", text("[heads]\n" + "".join(f"h{i} = []\n" for i in range(9999))), "<= 256"),
         ("schemes --terms input", vast, "limit of 256 KB"),
         ("record --scenario input", vast, "limit of 256 KB"),
-        ("record --scenario input", text("goal.legs = 1\nroute = [" + "{ room = 0 }," * 257 + "]"), "<= 256"),
+        ("record --scenario input", text("goal.legs = 1\nroute = [" + "{ room = 0 }," * 1025 + "]"), "<= 1024"),
         ("record --rom input", vast, "over 4 MB"),
         ("record --rom input", zipped, "over 4 MB"),
         ("import input", vast, "1,000,000 frames and 64 MB"),

@@ -11,7 +11,7 @@ from replay.zelda.world.rooms import ROOMS
 from training.runs.comparison import Comparison
 from triforce_cli.maps.text import level_name
 
-MOST_VARIANTS: Final = 12
+MOST_VARIANTS: Final = 16
 _CAUSES: Final = {"win": "#1a7f37", "death": "#d62728", "stuck": "#d69e00"}
 _OTHER: Final = "#1f77b4"
 _ROOM: Final = 0.6  # inches
@@ -36,7 +36,7 @@ def endings_picture(comparison: Comparison) -> Figure:
     widths = [max(len(columns), 2) for _, columns in spans]
     scale = min(_ROOM, 16 / sum(widths))
     height = len(variants) * (0.5 + 0.7 * scale * max(len(rows) for rows, _ in spans)) + 0.5
-    figure = Figure((max(scale * sum(widths), 5), height), layout="constrained")
+    figure = Figure((max(scale * sum(widths), 10), height), layout="constrained")
     for variant, panel in zip(variants, figure.subfigures(len(variants), squeeze=False)[:, 0], strict=True):
         panel.suptitle(f"{variant.label}: {variant.episodes:,} episodes", x=0.01, ha="left", fontsize=10)
         shares: dict[tuple[int, int], Counter[str]] = defaultdict(Counter)
@@ -59,6 +59,8 @@ def endings_picture(comparison: Comparison) -> Figure:
             axes.set(xlim=(columns[0], columns[0] + width), ylim=(rows[-1] + 1, rows[0]), aspect=0.7, anchor="N")
             axes.set_title(level_name(level), fontsize=8)
             axes.set_axis_off()
+    if (ended := sum(bool(variant.endings) for variant in comparison.variants)) > MOST_VARIANTS:
+        figure.suptitle(f"The best {MOST_VARIANTS} of {ended}")
     key = [Patch(color=ink, label=cause) for cause, ink in (_CAUSES | {"other": _OTHER}).items()]
     figure.legend(handles=key, loc="outside upper right", ncols=len(key), frameon=False, fontsize=8)
     return figure

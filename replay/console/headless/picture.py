@@ -44,8 +44,8 @@ def draw_picture(consoles: NDArray[Any], index: int, out: Bytes) -> None:
                 if sprite and not (sprite & _BEHIND and line[column] & 3):
                     line[column] = sprite & 0x1F
         for column in range(np.uint64(out.shape[1])):  # unsigned, which spares each index a test
-            colour, first = colours[line[column]], np.uint64(3) * column
-            pixels[first], pixels[first + np.uint64(1)], pixels[first + np.uint64(2)] = (
+            colour, red = colours[line[column]], np.uint64(3) * column
+            pixels[red], pixels[red + np.uint64(1)], pixels[red + np.uint64(2)] = (
                 colour,
                 colour >> 8,
                 colour >> 16,
