@@ -11,6 +11,7 @@ import numpy as np
 
 from data.reader import find_traces
 from replay.console.emulator import Emulator
+from replay.cores import available_cores
 from replay.pad import FRAMES_PER_SECOND
 from replay.zelda.games import load_game
 from replay.zelda.ram import addresses as at
@@ -50,6 +51,8 @@ def measure(options: str) -> str:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", help="all, unless given")
-    for name in parser.parse_args().names or SEARCHES:
+    parser.add_argument("--workers", type=int, default=available_cores())
+    chosen = parser.parse_args()
+    for name in chosen.names or SEARCHES:
         for each in SEARCHES[name]:
-            print(f"{each}: {measure(each)}", flush=True)
+            print(f"{each}: {measure(f'{each} --workers={chosen.workers}')}", flush=True)

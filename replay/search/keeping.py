@@ -1,6 +1,8 @@
 """A search's best episode as a trace. That is all that a search stores, and all that it needs to go on."""
 
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Final
@@ -42,6 +44,7 @@ class Keeper:
     def save(self) -> None:
         if self._best and self._best != self._saved:
             with (
+                self._explained(),
                 new_file(self._path, overwrite=self._saved is not None) as file,
                 TemporaryDirectory(prefix=".", dir=file.parent) as folder,
             ):
@@ -50,6 +53,15 @@ class Keeper:
                 writer.path.replace(file)
             self._saved = self._best
         self._saved_at = time.monotonic()
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            cause = getattr(error.__cause__, "strerror", None) or error
+            kept = " The episode that was saved before is still there, for --resume." * self._path.exists()
+            raise InputError(f"Cannot write {self._path}: {cause}. Make room on that disk.{kept}") from None
 
 
 def read_search(path: Path, game: Game) -> tuple[Scenario, str, Trail]:

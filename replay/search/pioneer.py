@@ -1,7 +1,7 @@
 """Search with no route: spread out from the states with the most marks on the world, until one leaves another."""
 
 import zlib
-from collections import Counter
+from collections import defaultdict
 from dataclasses import dataclass, field
 from random import Random
 from threading import Lock
@@ -27,6 +27,8 @@ _MEMORY, _STATE_SIZE = 400 << 20, 48 << 10  # bytes. A state takes one more for 
 _MARKS_KEPT: Final = 3  # states with more than this many fewer than the best are dropped
 _LAG: Final = 0.01  # the weight of an idea falls by this for each mark that its state is behind
 _TURNS_KEPT: Final = 3
+_TRUST: Final = 0.7  # how often a push that once worked is repeated
+_UNTRIED: Final = 0.8  # of a try, given back
 _MOST_BURSTS: Final = 3  # of one plan
 _WEAR, _HIT_POINT = 30, 100  # of a state's merit: for each try, and in a fight for each hit point left
 _KEY_ITEMS: Final = ("sword", "bow", "arrows", "candle", "whistle", "raft", "ladder", "ring", "magic_key")
@@ -82,8 +84,9 @@ class Pioneer:
         self._marks = 0
         self._visits: dict[tuple[int, Scene], _Visit] = {}
         self._leads: list[_Lead] = []
-        self._ever_tried: Counter[tuple[int, int, Idea]] = Counter()  # by place, part and idea
+        self._ever_tried: dict[tuple[int, int, Idea], float] = defaultdict(float)  # by place, part and idea
         self._cleared: set[int] = set()
+        self._pushes: dict[int, Plan] = {}  # by place: what once moved a block there
         self._unfinished: list[Attempt] = []
         self._lock = Lock()
 
@@ -96,9 +99,7 @@ class Pioneer:
         if ram is None or marks < self._marks - _MARKS_KEPT:
             return
         place, held, prober = int(step["place"]), step["inventory"].tolist(), Prober(state, self._has_menu)
-        indoors = place >> LEVEL_SHIFT
-        look = zlib.crc32(views.tiles[0].data) if indoors else int(np.count_nonzero(views.walk[0] & STAIRS))
-        scene, fight = Scene(place, int((prober.tiles >= 0).argmax()), look, turns), int(hit_points_left(ram))
+        scene, fight = Scene(place, int((prober.tiles >= 0).argmax()), _look(state), turns), int(hit_points_left(ram))
         # A state of a higher standing can do what the others could not.
         standing = int(2.4 * step["health"] / step["max_health"]) + (held[_KEYS] > 0) + 2 * min(held[_BOMBS], 2)
         standing += min(held[_RUPEES] // 20, 5)
@@ -140,6 +141,8 @@ class Pioneer:
     def _review(self, excursion: Excursion, steps: Transitions, exits: NDArray[np.intp]) -> None:
         (start, plan, purpose), rows, stops = excursion
         lead, bursts = purpose or (None, 0)
+        if lead and not len(exits) and lead.idea.aim in (Aim.PRY, Aim.BOMB_WALL):
+            self._learn(lead, excursion, steps)
         for count, state in stops:
             turns, last = start.notes.turns if start else (), rows[count - 1]
             for row in exits[exits <= last].tolist():
@@ -160,6 +163,17 @@ class Pioneer:
             lead.is_spent |= side >= len(Direction) or steps.direction[exits[0]] == side
             lead.weight = self._weigh(lead)
 
+    def _learn(self, lead: _Lead, excursion: Excursion, steps: Transitions) -> None:
+        """From an attempt that stayed in its room."""
+        (start, plan, purpose), rows, stops = excursion
+        with self._lock:
+            if lead.idea.aim == Aim.BOMB_WALL and not steps.change[rows, _BOMBS].any():  # it never got to try
+                self._ever_tried[(*lead.scene[:2], lead.idea)] -= _UNTRIED * (purpose[1] == 1)
+            is_push = lead.idea.aim == Aim.PRY and lead.scene.place >> LEVEL_SHIFT
+            if is_push and start and stops and _look(stops[-1].state) != lead.scene.look:
+                self._pushes[lead.scene.place] = plan
+            lead.weight = self._weigh(lead)
+
     def _attempt(self, lead: _Lead, random: Random) -> list[Attempt]:
         keenness = _HIT_POINT * random.random() * (2 if lead.idea.aim == Aim.FIGHT else 1)
         keenness *= lead.idea.aim == Aim.FIGHT or bool(lead.scene.place >> LEVEL_SHIFT)
@@ -169,7 +183,8 @@ class Pioneer:
         if start is None:
             lead.is_spent = True
             return []
-        return [Attempt(start, Prober(start.state, self._has_menu).plan(lead.idea, random), (lead, 1))]
+        known = self._pushes.get(lead.scene.place) if lead.idea.aim == Aim.PRY and random.random() < _TRUST else None
+        return [Attempt(start, known or Prober(start.state, self._has_menu).plan(lead.idea, random), (lead, 1))]
 
     def _refresh(self, visit: _Visit, where: tuple[int, Scene], prober: Prober, wholly: bool, is_barred: bool) -> None:
         for idea in prober.ideas():
@@ -200,12 +215,14 @@ class Pioneer:
         elif aim in (Aim.COLLECT, Aim.RESCUE):
             weight = 6 / (1 + tries / 3) ** 2 / (1 + ever / 100)
         elif aim == Aim.FIGHT and indoors and not place & CAVE_BIT:
-            is_needed = lead.is_barred or place not in self._cleared
+            is_needed = lead.is_barred or place not in self._cleared or place in self._pushes
             weight = (6 if is_needed else 0.1) / (1 + tries / 12) ** 2 / (1 + ever / 300)
         elif aim == Aim.FIGHT:  # for what they drop
             weight = 0.02 / (1 + tries / 10) ** 2
         elif aim == Aim.SHOP:
             weight = 1 / (1 + tries) ** 3 / (1 + ever / 10)
+        elif aim == Aim.PRY and place in self._pushes:
+            weight = 3 / (1 + tries / 2) ** 2
         elif aim == Aim.PRY:
             weight = 1.5 / (1 + ever / 16) ** 3 + 0.01 / (1 + tries / 10) if indoors else 0.03 / (1 + ever / 30) ** 2
         else:
@@ -213,7 +230,14 @@ class Pioneer:
         return weight * _LAG ** (self._marks - lead.marks)
 
 
+def _look(state: State) -> int:
+    """Outdoors, only stairs count: each statue that wakes changes the tiles."""
+    views = Views(*state.views)
+    indoors = state.status["place"] >> LEVEL_SHIFT
+    return zlib.crc32(views.tiles[0].data) if indoors else int(np.count_nonzero(views.walk[0] & STAIRS))
+
+
 def _was_carried(steps: Transitions) -> NDArray[np.bool_]:
-    """By a wallmaster or a whirlwind, which no route can hold."""
-    outdoors = (steps.place | steps.place_before) < CAVE_BIT
-    return steps.captured | (outdoors & ~np.isin(np.abs(steps.place - steps.place_before), (0, 1, 16)))
+    """By a wallmaster, a whirlwind or a shortcut cave, which no route can hold."""
+    outdoors = (steps.place | steps.place_before) >> LEVEL_SHIFT == 0
+    return steps.captured | (outdoors & ~np.isin(np.abs(steps.place - steps.place_before), (0, 1, 16, CAVE_BIT)))

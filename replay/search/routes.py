@@ -20,6 +20,7 @@ from replay.zelda.ram.modes import Mode
 from replay.zelda.ram.prizes import GOODS, goods_held, plain_words
 from replay.zelda.ram.state import CAVE_BIT, LEVEL_SHIFT, Ram, place
 from replay.zelda.tasks.checking import checked, walk_route
+from replay.zelda.tasks.journeys import visits
 from replay.zelda.tasks.scenario import MAX_LEGS, Leg, Scenario, scenario_from, way_between
 from replay.zelda.world.atlas import Atlas
 from replay.zelda.world.rooms import ITEM_TAKEN, room_flags_address
@@ -68,12 +69,30 @@ class _Trimmer:
         """Idle trips go first, then items, then the trips that those left idle."""
         while True:
             before = self.legs
-            yield from self._drop_trips()
+            self._try(self._without_loops())
+            if len(self.legs) <= MAX_LEGS:
+                yield from self._drop_trips()
             for index in reversed(range(len(self.legs) - 1)):
                 if self.legs[index].objectives:
+                    yield
                     self._try((*self.legs[:index], replace(self.legs[index], objectives=()), *self.legs[index + 1 :]))
             if self.legs == before:
                 return
+
+    def _without_loops(self) -> Legs:
+        """All at once, since each trial walks the whole route: trips that fetch nothing and come in as before."""
+        journey = walk_route(replace(self._blank, route=self.legs), self._atlas, self.lacks)
+        kept: dict[object, Leg] = {}
+        settled: list[Leg] = []
+        for leg, (arrival, *_) in zip(self.legs, visits(journey), strict=False):
+            way_in = arrival.place, arrival.point
+            while way_in in kept:
+                kept.popitem()
+            kept[way_in] = leg
+            if leg.objectives:
+                settled += kept.values()
+                kept = {}
+        return *settled, *kept.values()
 
     def _drop_trips(self) -> Iterator[None]:
         first = 0

@@ -121,6 +121,10 @@ def tune(
                 notice(f"Run this again to shrink {blamed} further, or free it and use another --out.")
                 raise typer.Exit(FOUND_SOMETHING)
             before, after = tuner.confirm(amounts)
+        except OSError as error:
+            raise InputError(
+                f"Cannot write in {folder}: {error}. Make room, and run the same command to go on."
+            ) from None
         except KeyboardInterrupt:
             is_confirmed = copy.is_file() and _UNCONFIRMED not in copy.read_text(encoding="utf-8")
             if not is_confirmed and (best := tuner.lead):
