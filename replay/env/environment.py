@@ -8,7 +8,7 @@ from typing import Self, TypeVar
 
 import numpy as np
 
-from data.rows import Ending, Rows, TraceInfo
+from data.rows import Rows, TraceInfo
 from replay.console.engine import Engine
 from replay.console.engines import choose_engine, open_engine
 from replay.cores import share_out
@@ -71,11 +71,6 @@ class Environment:
             envs = range(self.num_envs)[shard.span]
             shard.seed = seed
             shard.numbers = [queue if queued else count(first + env, self.num_envs) for env in envs]
-
-    def abandon(self) -> None:
-        """End every episode, so that each shard's `restart` begins new ones."""
-        for shard in self.shards:
-            shard.status["ending"] = Ending.STOPPED.value
 
     def each(self, work: Callable[[Shard], Result]) -> list[Result]:
         """Do the work on every shard at once. None waits for another until the end, since steps differ in length."""

@@ -282,6 +282,7 @@ def _overrule(
         if luck[env] < plan.mistakes:
             choices = ACTION_COUNT if plan.habit == Habit.WANDER else PLAIN_ACTION_COUNT  # the menu takes long
             action = pick_uniformly(masks[env, :choices], luck[env] / plan.mistakes)
+            plan.turn += plan.habit == Habit.CYCLE  # it takes the place of a step, so that the lap keeps its length
         elif plan.script_size and (plan.turn or plan.habit != Habit.PRY or link_point(memory[env]) == plan.target):
             action = plan.script[plan.turn % plan.script_size]
             plan.turn += 1

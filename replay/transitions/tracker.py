@@ -23,6 +23,7 @@ from replay.zelda.tasks.discovery import visit
 from replay.zelda.world.rooms import doorstep, is_locked
 
 _ITEM_COUNT: Final = len(ITEMS)
+_FEW_STEPS: Final = 256
 _WRITE_SIZE: Final = WRITE.itemsize
 
 _HISTORY: Final = np.dtype(
@@ -145,7 +146,9 @@ class Tracker:
 
 
 def _zeroed_facts(count: int) -> NDArray[Any]:
-    """From Arrow's pool: the C library hands blocks this large back to the system, and faults them in again."""
+    """From Arrow's pool: the C library hands large blocks back to the system, and faults them in again."""
+    if count < _FEW_STEPS:
+        return np.zeros(count, FACTS)
     memory = np.frombuffer(pa.allocate_buffer(count * FACTS.itemsize), np.uint8)
     memory.fill(0)
     return memory.view(FACTS)

@@ -76,7 +76,8 @@ def test_a_fork_at_any_step_plays_and_pays_as_the_unbroken_episode(game, guidanc
 
         # Saved amid a batch, or at its edge, while the other environments hold other episodes.
         stops = sorted({0, *random.integers(len(whole.steps), size=6).tolist()})
-        environment.abandon()
+        for each in environment.shards:
+            each.status["ending"] = Ending.STOPPED.value
         environment.each(lambda shard: shard.play(guide(0.5), 20))
         first.begin(1, 0)
         states = []
@@ -109,7 +110,8 @@ def test_going_back_to_a_room_after_a_fork_is_a_revisit(game):
         state = shard.save(0)
         flat.score(shard.take().steps)
         shard.starts = lambda episode: Start(state)
-        environment.abandon()
+        for each in environment.shards:
+            each.status["ending"] = Ending.STOPPED.value
         shard.restart()
         while shard.status["leg"][0] < 2:
             shard.play(guide(), 1)

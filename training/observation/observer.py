@@ -55,5 +55,5 @@ class Observer:
         out = np.empty((shard.size, self.size), np.float32) if out is None else out
         for fill, record, pairs in self._parts:
             values = np.empty(record.itemsize // 4, np.float32)
-            fill(shard.engine.memory, shard.views, values.view(record), values, pairs, out)
+            fill(shard.engine.memory, shard.views, np.ndarray(1, record, values), values, pairs, out)
         return out

@@ -15,6 +15,7 @@ from triforce_cli.options import (
     GuidanceOption,
     JsonOption,
     RomOption,
+    SeedOption,
     TermsOption,
     WorkersOption,
 )
@@ -41,7 +42,7 @@ def record(
     mistakes: Annotated[float, typer.Option(help="The share of the guide's steps that are random.")] = 0.05,
     steps: Annotated[int | None, typer.Option(min=1, help="Stop after exactly this many steps.")] = None,
     episodes: Annotated[int | None, typer.Option(min=1, show_default=str(DEFAULT_EPISODES))] = None,
-    seed: Annotated[int | None, typer.Option(min=0, max=2**63 - 1, show_default="a new one")] = None,
+    seed: SeedOption = None,
     rom: RomOption = None,
     engine: EngineOption = "auto",
     workers: WorkersOption = None,
