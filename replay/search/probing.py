@@ -15,7 +15,7 @@ from replay.zelda.ram.inventory import can_use
 from replay.zelda.ram.state import CAVE_BIT, LEVEL_SHIFT, Ram, Type, find
 from replay.zelda.tasks.referee import Views
 from replay.zelda.world.obstacles import BEFORE_ZELDA, SHELVES
-from replay.zelda.world.rooms import BOMBABLE, BOTTOM, EDGES, FALSE_WALL, LEFT, RIGHT, STAIRS, TOP, WALL, doorstep
+from replay.zelda.world.rooms import BOMBABLE, BOTTOM, EDGES, LEFT, RIGHT, STAIRS, TOP, WALL, doorstep
 from replay.zelda.world.wavefront import count_quarry, distances_from, item_shows
 
 _PATIENCE: Final = {Tool.BOMBS: 10, Tool.CANDLE: 17}  # waits, until it has done its work
@@ -100,8 +100,6 @@ class Prober:
     def _gaps(self, side: int) -> list[NDArray[np.intp]]:
         if side == _DOWNSTAIRS:
             return list(np.flatnonzero((self.tiles >= 0) & (self._walk & STAIRS != 0))[:, None])
-        if (self._place, side) == (FALSE_WALL[0], Direction.N):  # the walk mask knows it, and the screen does not
-            return []
         edge = EDGES[side]
         lanes = np.flatnonzero((self.tiles[edge] >= 0) & (self._walk[edge] & DIRECTION_BITS[side] != 0))
         return np.split(edge[lanes], np.flatnonzero(np.diff(lanes) > 1) + 1) if len(lanes) else []

@@ -138,6 +138,7 @@ def test_a_route_that_counts_on_luck_can_still_be_played(practice, written, excu
     [
         (0x55, "south", "raft = 1", "level 4 room 0x71", "level = 4"),
         (0x1B, "west", "keys = 0", "level 5 room 0x76", "level = 5"),
+        (0x1F, "west", "keys = 0", "room 0x0F", "room = 0x0F"),
         (0x61, "east", "keys = 0", "room 0x60", "room = 0x60"),
         (0x42, "south", "whistle = 1, bombs = 1", "level 7 room 0x79", "level = 7"),
         (0x6D, "north", "candle = 1, bombs = 1", "level 8 room 0x7E", "level = 8"),

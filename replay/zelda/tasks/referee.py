@@ -44,6 +44,7 @@ from replay.zelda.world.rooms import (
     mark_opening,
     neighbour,
     object_point,
+    open_false_wall,
     read_doors,
     read_walk_mask,
 )
@@ -137,6 +138,8 @@ def _map(memory: Ram, views: Views, console: int, deed: Deed, lane: int) -> None
         status["layout"] = layout
         copy_bytes(memory[at.TILES :], tiles, variable(TILE_COUNT))
         read_walk_mask(memory, doors, walk)
+        if objective != Objective.NONE:
+            open_false_wall(memory, walk)
         if Objective.EXIT_N <= objective <= Objective.EXIT_W:
             mark_opening(memory, walk, objective - Objective.EXIT_N, lane)
         elif objective > Objective.STAIRS:

@@ -21,6 +21,7 @@ from replay.zelda.world.rooms import (
     door_kind,
     grid_point,
     next_door,
+    open_false_wall,
     read_walk_mask,
 )
 from replay.zelda.world.wavefront import is_quarry, item_shows
@@ -67,6 +68,7 @@ class Room:
         memory, walk = self.memory.copy(), np.zeros(GRID_SIZE, np.uint8)
         memory[at.LADDER], memory[at.RAFT] = ladder, raft
         read_walk_mask(memory, np.full(4, OPEN_DOOR, np.uint8), walk)
+        open_false_wall(memory, walk)
         return walk
 
 

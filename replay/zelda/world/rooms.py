@@ -205,6 +205,13 @@ def _open_channel(memory: Ram, walk: NDArray[np.uint8], room: int, column: int) 
 
 
 @compiled
+def open_false_wall(memory: Ram, walk: NDArray[np.uint8]) -> None:
+    """It is a secret, so it is left out of the mask unless there is a route."""
+    if memory[at.LEVEL] == 0 and not in_cave(memory):
+        _open_channel(memory, walk, variable(FALSE_WALL[0]), variable(FALSE_WALL[1]))
+
+
+@compiled
 def read_walk_mask(memory: Ram, doors: NDArray[np.uint8], walk: NDArray[np.uint8]) -> None:
     outdoors, walled = memory[at.LEVEL] == 0, _has_doors(memory)
     has_mouths = outdoors and not in_cave(memory)  # a cave's floor is the same black tile as its mouth
@@ -225,11 +232,9 @@ def read_walk_mask(memory: Ram, doors: NDArray[np.uint8], walk: NDArray[np.uint8
             walk[row * GRID_COLUMNS + column] = bits
     if memory[at.LADDER] and (walled or (has_mouths and memory[at.ROOM] in _LADDER_SHORES)):
         _lay_ladders(memory, walk)
-    if has_mouths:
-        _open_channel(memory, walk, variable(FALSE_WALL[0]), variable(FALSE_WALL[1]))
+    if has_mouths and memory[at.RAFT]:
         for room, column in _DOCKS:
-            if memory[at.RAFT]:
-                _open_channel(memory, walk, room, column)
+            _open_channel(memory, walk, room, column)
     for side in range(4 if walled else 0):
         outward = DIRECTION_BITS[side] if _passable(memory, doors[side]) else 0
         walk[doorstep(side)] |= outward
