@@ -177,7 +177,7 @@ def _cover(history: Past, row: Any, after: Ram, step: Step) -> None:
         if (step.place ^ step.place_before) >> LEVEL_SHIFT:
             history.covered_at_entrance = history.covered
     else:
-        killed = step.kills.sum() > 0
+        killed = step.kills[0] + step.kills[1] + step.kills[2] + step.kills[3] > 0
         distance = row.distance_on_old_map if killed or row.objective != history.objective else row.distance
         if distance != NO_DISTANCE and history.distance != NO_DISTANCE:
             history.covered += history.distance - distance

@@ -41,8 +41,16 @@ def weak_slot(ram: Ram, slot: int) -> int:
 
 @compiled
 def heads_left(ram: Ram, slot: int) -> int:
-    heads = byte(ram, at.TYPE + slot) - Type.FIRST_GLEEOK + 1
-    return heads - sum([byte(ram, at.GLEEOK_LOST_HEADS) >> head & 1 for head in range(heads)])
+    lost = byte(ram, at.GLEEOK_LOST_HEADS)
+    return (
+        byte(ram, at.TYPE + slot)
+        - Type.FIRST_GLEEOK
+        + 1
+        - (lost & 1)
+        - (lost >> 1 & 1)
+        - (lost >> 2 & 1)
+        - (lost >> 3 & 1)
+    )
 
 
 @compiled
