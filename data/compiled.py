@@ -93,10 +93,18 @@ def _cached(decorator: Callable[[Any], Any], function: Callable[..., Any]) -> An
         config.CACHE_LOCATOR_CLASSES = usual
 
 
-def compiled(function: Function) -> Function:
-    """Compile a function on first use. It runs without the GIL, so threads use all cores."""
+def compiled(function: Function, allocates: bool = False) -> Function:
+    """Compile a function on first use. It runs without the GIL, so threads use all cores.
+
+    It may make no array. That spares it numba's counting of references, which is slow to compile and to run.
+    """
     options: dict[str, Any] = {"cache": True, "nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
-    return cast(Function, _cached(numba.njit(**options), function))
+    return cast(Function, _cached(numba.njit(_nrt=allocates, **options), function))
+
+
+def allocating(function: Function) -> Function:
+    """`compiled`, for a function that makes arrays. One that returns any can be called only by Python or its like."""
+    return compiled(function, allocates=True)
 
 
 def callback(function: Callable[..., Any], signature: str) -> Any:

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from data.bundled import PRETRAINED
-from data.compiled import compiled
+from data.compiled import allocating
 from data.errors import InputError
 from data.rows import Guidance
 from replay.env.shard import Actions, Shard
@@ -82,7 +82,7 @@ class Trained(NamedTuple):
         return Agent(self.weights(), Observer(settings.observation, guidance or settings.guidance), settings.actions)
 
 
-@compiled
+@allocating
 def _layer(inputs: Floats, weight: Floats, bias: Floats, floor: float) -> Floats:
     """max(inputs @ weight + bias, floor). Most inputs are zero, and the rest are added four at a time."""
     outputs = np.empty((len(inputs), len(bias)), np.float32)
@@ -107,7 +107,7 @@ def _layer(inputs: Floats, weight: Floats, bias: Floats, floor: float) -> Floats
     return outputs
 
 
-@compiled
+@allocating
 def sample(logits: Floats, allowed: NDArray[np.bool_], luck: NDArray[Any]) -> tuple[NDArray[np.int8], Floats]:
     """An allowed column for each row, drawn from the softmax by its uniform `luck`, and its log-probability."""
     actions = np.zeros(len(logits), np.int8)

@@ -6,7 +6,7 @@ from typing import Any, Final, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from data.compiled import compiled
+from data.compiled import allocating, compiled
 from data.rows import NO_ACTION, WRITE, Ending, Guidance, Rows
 from replay.console.engine import Engine
 from replay.env.log import Log, append_row, enlarged, logged_rows, new_log
@@ -270,7 +270,7 @@ def _finish(
     return row
 
 
-@compiled
+@allocating
 def _luck(statuses: NDArray[np.void]) -> NDArray[np.float64]:
     draws = np.empty(len(statuses))
     for env in range(len(statuses)):  # SplitMix64, which can jump straight to any step

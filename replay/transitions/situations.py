@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from data.compiled import compiled
+from data.compiled import allocating, compiled
 from replay.transitions.batch import Transitions
 from replay.zelda.world.rooms import grid_point
 
@@ -29,7 +29,7 @@ def _situation(digest: int, place: int, x: int, y: int, objective: int, health: 
     return _mix(digest, population << 16 | round(32 * health))
 
 
-@compiled
+@allocating
 def _situations(steps: NDArray[Any], scenario: int) -> NDArray[np.int64]:
     hashes = np.empty((len(steps), 2), np.int64)
     for row in range(len(steps)):

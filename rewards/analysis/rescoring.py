@@ -7,7 +7,7 @@ from typing import Any, Final
 import numpy as np
 from numpy.typing import NDArray
 
-from data.compiled import compiled
+from data.compiled import allocating, compiled
 from data.reader import BATCH_ROWS, Trace
 from data.rows import Ending
 from replay.transitions import Transitions, scan
@@ -170,7 +170,7 @@ class Totals:
         return Rescoring(pool.game, self.traces, episodes, [SchemeTotals(*each) for each in totals], pool.scenario_of)
 
 
-@compiled
+@allocating
 def _add_totals(
     rows: NDArray[np.intp],
     term: NDArray[np.intp],

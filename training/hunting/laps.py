@@ -7,7 +7,7 @@ import numpy as np
 from numba.extending import register_jitable
 from numpy.typing import NDArray
 
-from data.compiled import compiled
+from data.compiled import allocating, compiled
 from replay.transitions.batch import Indices
 from replay.zelda.events.facts import Step
 from replay.zelda.ram import addresses as at
@@ -170,7 +170,7 @@ def _is_lap(then: Line, now: Line, harm: bool) -> bool:
     return closed and has_gained(then, now, harm)
 
 
-@compiled
+@allocating
 def extend(past: Ledger, play: Play, rows: Indices, harm: bool) -> Ledger:
     """The end of a ledger, and then a line for each of these rows, with the longest series of laps that ends on it."""
     steps, ram, term, kin, net = play

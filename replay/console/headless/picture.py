@@ -5,7 +5,7 @@ from typing import Any, Final
 import numpy as np
 from numpy.typing import NDArray
 
-from data.compiled import compiled
+from data.compiled import allocating, compiled
 from replay.console.headless import ppu
 
 _MARGIN, _WIDTH = 8, 256
@@ -26,7 +26,7 @@ _EVERY_BYTE: Final = np.uint64(0x0101010101010101)
 Bytes = NDArray[np.uint8]
 
 
-@compiled
+@allocating
 def draw_picture(consoles: NDArray[Any], index: int, out: Bytes) -> None:
     console = consoles[index]
     background, sprites = np.empty(_WIDTH + 8, np.uint8), np.empty(_WIDTH + 8, np.uint8)

@@ -5,7 +5,7 @@ from typing import Final
 import numpy as np
 from numpy.typing import NDArray
 
-from data.compiled import compiled, variable
+from data.compiled import allocating, compiled, variable
 from data.rows import NO_DISTANCE
 from replay.zelda.actions import (
     DIRECTION_BITS,
@@ -143,7 +143,7 @@ def pick_uniformly(mask: NDArray[np.bool_], luck: float) -> int:
     return WAIT_ACTION
 
 
-@compiled
+@allocating
 def guide_actions(
     memory: NDArray[np.uint8], views: Views, luck: NDArray[np.float64], mistakes: float
 ) -> NDArray[np.int8]:

@@ -5,7 +5,7 @@ from typing import Final
 import numpy as np
 from numpy.typing import NDArray
 
-from data.compiled import compiled, variable
+from data.compiled import allocating, compiled, variable
 from data.rows import GRID_COLUMNS, GRID_ROWS
 from replay.zelda.actions import DIRECTION_BITS, STEP_X, STEP_Y, Direction
 from replay.zelda.ram import addresses as at
@@ -59,7 +59,7 @@ def grid_point(x: int, y: int) -> int:
     return min(max((y - GRID_TOP + 4) >> 3, 0), GRID_ROWS - 1) * GRID_COLUMNS + column
 
 
-@compiled
+@allocating
 def grid_points(xs: NDArray[np.int32], ys: NDArray[np.int32]) -> NDArray[np.intp]:
     points = np.empty(len(xs), np.intp)
     for index in range(len(xs)):
@@ -170,7 +170,7 @@ def _is_water(memory: Ram, tile: int) -> bool:
     return tile == 0xF4 if memory[at.LEVEL] else 0x8D <= tile <= 0x98
 
 
-@compiled
+@allocating
 def _lay_ladders(memory: Ram, walk: NDArray[np.uint8]) -> None:
     """It spans one square of water, in a straight line. Link cannot turn until he is right off it."""
     on_foot = walk.copy()

@@ -5,7 +5,7 @@ from typing import Final
 import numpy as np
 from numpy.typing import NDArray
 
-from data.compiled import compiled
+from data.compiled import allocating, compiled
 from data.rows import GRID_COLUMNS, GRID_ROWS, NO_DISTANCE
 from replay.zelda.actions import DIRECTION_BITS, STEP_X, STEP_Y, Objective
 from replay.zelda.ram import addresses as at
@@ -99,7 +99,7 @@ def _mark_enemies(ram: Ram, distances: NDArray[np.int16]) -> None:
             distances[min(max(row + shift, 0), GRID_ROWS - 1) * GRID_COLUMNS + column] = 0
 
 
-@compiled
+@allocating
 def fill_wavefront(ram: Ram, walk: NDArray[np.uint8], objective: int, distances: NDArray[np.int16]) -> None:
     """Fill in GRID_SIZE distances. Points from which the objective cannot be reached get NO_DISTANCE."""
     distances[:] = NO_DISTANCE
@@ -131,7 +131,7 @@ def fill_wavefront(ram: Ram, walk: NDArray[np.uint8], objective: int, distances:
                     tail += 1
 
 
-@compiled
+@allocating
 def distances_from(walk: NDArray[np.uint8], start: int) -> NDArray[np.int16]:
     """The other way round: how far Link would walk to each point. He may end on stairs, but not cross them."""
     distances, queue = np.full(GRID_SIZE, NO_DISTANCE, np.int16), np.empty(GRID_SIZE, np.int64)

@@ -5,12 +5,12 @@ from numpy.typing import NDArray
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from data.compiled import compiled
+from data.compiled import allocating
 from rewards.analysis.audit.problem import TOLERANCE
 from rewards.scoring.scores import Indices, Reals
 
 
-@compiled
+@allocating
 def number_nodes(hashes: NDArray[np.int64]) -> tuple[Indices, int]:
     """A number from 0 for each distinct hash, in the order first seen, and how many there are. Sorting is slower."""
     size = 2
@@ -40,7 +40,7 @@ def positive_cycles(sources: Indices, targets: Indices, weights: Reals, nodes: i
     return [cycle[::-1] for cycle in np.split(edges, ends)[:-1]]
 
 
-@compiled
+@allocating
 def _search(sources: Indices, targets: Indices, weights: Reals, nodes: int) -> tuple[Indices, Indices]:
     """Bellman-Ford for longest paths. A cycle among the edges that last raised each node is a positive one."""
     best, raised_by = np.zeros(nodes), np.full(nodes, -1)

@@ -6,7 +6,7 @@ from typing import Any, Final, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from data.compiled import compiled, variable
+from data.compiled import allocating, compiled, variable
 from data.rows import Ending
 from rewards.analysis.audit.problem import Example
 from rewards.analysis.rescoring import Records, discounted_further
@@ -119,7 +119,7 @@ def _count(groups: _Groups, outcome: int, start: int, returns: Reals, first_step
             best[part] = returns[part]
 
 
-@compiled
+@allocating
 def _finish(step: Any, episode: _Episode, legs_begun: int, groups: _Groups) -> None:
     """Count an episode, working back from its last leg."""
     outcome = _outcome(step, episode.legs[legs_begun - 1])
