@@ -18,7 +18,8 @@ from replay.search.probing import Aim, Idea, Prober
 from replay.transitions import Transitions
 from replay.zelda.actions import Direction
 from replay.zelda.events.facts import Step
-from replay.zelda.ram.state import CAVE_BIT, ITEMS, LEVEL_SHIFT
+from replay.zelda.ram import addresses as at
+from replay.zelda.ram.state import CAVE_BIT, ITEMS, LEVEL_SHIFT, Type
 from replay.zelda.tasks.referee import Views
 from replay.zelda.world.rooms import SHUTTER, STAIRS
 from replay.zelda.world.wavefront import hit_points_left
@@ -26,6 +27,7 @@ from replay.zelda.world.wavefront import hit_points_left
 _MEMORY, _STATE_SIZE = 400 << 20, 48 << 10  # bytes. A state takes one more for each step of its episode
 _MARKS_KEPT: Final = 3  # states with more than this many fewer than the best are dropped
 _LAG: Final = 0.01  # the weight of an idea falls by this for each mark that its state is behind
+_ELSEWHERE: Final = 0.02  # and by this outside a dungeon that is under way
 _TURNS_KEPT: Final = 3
 _TRUST: Final = 0.7  # how often a push that once worked is repeated
 _UNTRIED: Final = 0.8  # of a try, given back
@@ -82,6 +84,7 @@ class Pioneer:
     def __init__(self, has_menu: bool) -> None:
         self._has_menu, self._archive = has_menu, Archive(_MEMORY // _STATE_SIZE)
         self._marks = 0
+        self._focus: int | None = None  # the unfinished dungeon in which the last mark was left
         self._visits: dict[tuple[int, Scene], _Visit] = {}
         self._leads: list[_Lead] = []
         self._ever_tried: dict[tuple[int, int, Idea], float] = defaultdict(float)  # by place, part and idea
@@ -98,6 +101,8 @@ class Pioneer:
         )
         if ram is None or marks < self._marks - _MARKS_KEPT:
             return
+        if not self._has_menu:
+            state.status["keep_bombs"] = 255  # see `review`
         place, held, prober = int(step["place"]), step["inventory"].tolist(), Prober(state, self._has_menu)
         scene, fight = Scene(place, int((prober.tiles >= 0).argmax()), _look(state), turns), int(hit_points_left(ram))
         # A state of a higher standing can do what the others could not.
@@ -108,6 +113,8 @@ class Pioneer:
         with self._lock:
             if marks > self._marks:
                 self._archive.capacity = _MEMORY // (_STATE_SIZE + len(state.trail.actions))
+                level = place >> LEVEL_SHIFT
+                self._focus = level if level and not int(ram[at.TRIFORCE]) >> level - 1 & 1 else None
                 self._move_on(marks)
             if not self._archive.offer(Cell((marks, scene), spot), Entry(state, float(score), Notes(turns, fight))):
                 return
@@ -133,9 +140,12 @@ class Pioneer:
 
     def review(self, burst: Burst, random: Random) -> None:
         steps = burst.steps
-        carried, moved_on = _was_carried(steps), ~steps.same_room
+        unusable, moved_on = _was_carried(steps), ~steps.same_room
+        if not self._has_menu:  # a wall that a lucky drop had opened would make a route that few episodes can walk
+            facing_dodongo = burst.ram[:, at.TYPE + at.FIRST_OBJECT_SLOT] == Type.DODONGO.value
+            unusable |= (steps.change[:, _BOMBS] < 0) & (steps.collected[:, _BOMBS] >= 0) & ~facing_dodongo
         for excursion in burst.excursions:
-            if not carried[excursion.rows].any():
+            if not unusable[excursion.rows].any():
                 self._review(excursion, steps, excursion.rows[moved_on[excursion.rows]])
 
     def _review(self, excursion: Excursion, steps: Transitions, exits: NDArray[np.intp]) -> None:
@@ -227,6 +237,8 @@ class Pioneer:
             weight = 1.5 / (1 + ever / 16) ** 3 + 0.01 / (1 + tries / 10) if indoors else 0.03 / (1 + ever / 30) ** 2
         else:
             weight = (1.5 if indoors else 0.2) / (1 + ever) ** 3 + 0.003 / (1 + tries) ** 2
+        if self._focus not in (None, place >> LEVEL_SHIFT):
+            weight *= _ELSEWHERE
         return weight * _LAG ** (self._marks - lead.marks)
 
 

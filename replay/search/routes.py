@@ -72,7 +72,7 @@ class _Trimmer:
             self._try(self._without_loops())
             if len(self.legs) <= MAX_LEGS:
                 yield from self._drop_trips()
-            for index in reversed(range(len(self.legs) - 1)):
+            for index in range(len(self.legs) - 1):  # the earliest first, since it is the furthest from its use
                 if self.legs[index].objectives:
                     yield
                     self._try((*self.legs[:index], replace(self.legs[index], objectives=()), *self.legs[index + 1 :]))
