@@ -14,6 +14,8 @@ from rewards.analysis.rescoring import rescore
 from timing import Figures, best
 from traces import MILLION, write
 
+SMALL_FILE = 10_000  # steps
+
 
 def read_ram(file: Path) -> None:
     for _ in pq.ParquetFile(file).iter_batches(4096, columns=["ram"], use_threads=False):
@@ -35,6 +37,12 @@ def speed(folder: Path) -> Figures:
         seconds = best(lambda schemes=schemes: rescore(find_traces([file]), schemes, workers=1))
         figure = f"{MILLION / seconds:,.0f} steps/s, {seconds / loading:.2f} and {seconds / reading:.2f} times as long"
         yield f"Rescoring under {', '.join(names)}, one core", figure
+    files = [write(Path(tempfile.mkdtemp(dir=folder)), SMALL_FILE) / "0.parquet" for _ in range(30)]
+    seconds = best(lambda: rescore(find_traces(files), schemes[:1], workers=1))
+    loading = best(lambda: [len(pq.read_table(each, columns=["ram"], use_threads=False)) for each in files])
+    reading = best(lambda: [*map(read_ram, files)])
+    figure = f"{seconds / loading:.2f} and {seconds / reading:.2f} times as long"
+    yield f"Rescoring under flat, files of {SMALL_FILE:,} steps, one core", figure
     one, every = (
         best(lambda workers=workers: rescore(find_traces([file]), schemes[:1], workers=workers), time.perf_counter)
         for workers in (1, available_cores())
