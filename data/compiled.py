@@ -99,7 +99,8 @@ def compiled(function: Function, allocates: bool = False) -> Function:
     It may make no array. That spares it numba's counting of references, which is slow to compile and to run.
     """
     options: dict[str, Any] = {"cache": True, "nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
-    return cast(Function, _cached(numba.njit(_nrt=allocates, **options), function))
+    options["_nrt"] = allocates
+    return cast(Function, _cached(numba.njit(**options), function))
 
 
 def allocating(function: Function) -> Function:
