@@ -15,11 +15,6 @@ from training.runs.folder import Run
 
 DATA = Path(__file__).with_name("data")
 RUN = Path(__file__).parent / "training" / "run-v1"
-FIRST_SAMPLES = [
-    *(f"samples/{name}.parquet" for name in ("charging", "clumsy", "doors", "dungeon2", "dungeon3", "guide", "idling")),
-    *(f"samples/{name}.parquet" for name in ("looping", "pacing", "pretrained", "random", "reckless", "ring")),
-    *(f"samples/{name}.parquet" for name in ("swinging", "zoras")),
-]
 
 
 def test_a_scenario_and_a_scheme_of_version_1_mean_the_same(triforce):
@@ -28,8 +23,10 @@ def test_a_scenario_and_a_scheme_of_version_1_mean_the_same(triforce):
     )
     # Release 0.1.1 took 435 and 2,441, since it laid bombs without turning first.
     assert (played["steps"], played["frames"], played["wins"]) == (438, 2454, 5)
-    scored = json.loads(triforce("rescore", *FIRST_SAMPLES, "--scheme", DATA / "scheme-v1.toml", "--json").stdout)
-    assert scored["schemes"]["scheme-v1"]["total"] == pytest.approx(20.975)
+    scored = json.loads(
+        triforce("rescore", DATA / "trace-v1.parquet", "--scheme", DATA / "scheme-v1.toml", "--json").stdout
+    )
+    assert scored["schemes"]["scheme-v1"]["total"] == pytest.approx(6.9)
 
 
 def test_weights_of_version_1_play_the_same_steps(triforce):

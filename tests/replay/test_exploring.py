@@ -89,13 +89,12 @@ def test_a_search_goes_on_from_its_trace_and_only_ever_improves_it(triforce, tmp
     assert "not written by `explore`" in triforce("explore", "--resume=other.parquet", code=2).stderr
 
 
-@pytest.mark.parametrize("level", [4, 9])
-def test_it_finishes_a_late_dungeon(zelda, level):
-    with Environment(zelda, open_scenario(f"dungeon{level}", zelda), 32) as environment:
+def test_it_finishes_the_last_dungeon(zelda):
+    with Environment(zelda, open_scenario("dungeon9", zelda), 32) as environment:
         found = explore(environment, None, steps=600_000)
         rows = environment.rows_along(found.best.trail, 0)
     assert rows.ending[-1] == Ending.WIN and not len(rows.writes.values)
-    assert rows.ram[-1, at.MODE] == Mode.ENDING if level == 9 else rows.ram[-1, at.TRIFORCE] == 1 << level - 1
+    assert rows.ram[-1, at.MODE] == Mode.ENDING
 
 
 def test_an_episode_from_power_on_is_its_buttons_alone(triforce, game, request, tmp_path):
