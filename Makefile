@@ -1,6 +1,6 @@
 PYTHON ?= python3
 BIN := $(CURDIR)/.venv/bin
-INSTALL := "$(BIN)/python" -m pip install --no-compile --quiet --disable-pip-version-check --constraint constraints.txt
+INSTALL := "$(BIN)/python" -m pip install $(PIP_OPTIONS) --quiet --disable-pip-version-check --constraint constraints.txt
 TRIFORCE := cd demo && "$(BIN)/triforce"
 
 .PHONY: demo test lint bench

@@ -65,14 +65,15 @@ def game(request):
 
 @pytest.fixture(scope="session")
 def sample_traces():
+    """Without the two whole games, which would double the time of every test that reads them."""
     from data.reader import SAMPLES, find_traces
 
-    return find_traces([SAMPLES])
+    return [trace for trace in find_traces([SAMPLES]) if trace.path.stem not in ("quest", "collector")]
 
 
 @pytest.fixture(scope="session")
 def sample_rows(sample_traces):
-    """Every row of the bundled samples, with the episodes numbered from 0."""
+    """Every row of those, with the episodes numbered from 0."""
     from data.batches import concatenate_rows
 
     rows = concatenate_rows([rows for trace in sample_traces for rows in trace.rows()])

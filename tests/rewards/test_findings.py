@@ -15,8 +15,8 @@ def findings_of(traces, schemes, **options):
 
 
 @pytest.fixture(scope="module")
-def found(sample_traces):
-    return findings_of(sample_traces, ["flat", "scaled", "pbrs", "hybrid", "sparse"])
+def found():
+    return findings_of(find_traces([SAMPLES]), ["flat", "scaled", "pbrs", "hybrid", "sparse"])
 
 
 def test_the_samples_give_every_finding_of_traces_its_data(found):

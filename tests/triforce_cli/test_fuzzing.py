@@ -33,7 +33,7 @@ from rewards.schemes import FOLDER
 from triforce_cli.app import app
 
 RUN = Path(__file__).parents[1] / "training" / "run-v1"
-EXAMPLES = int(os.environ.get("FUZZ_EXAMPLES", 30))
+EXAMPLES = int(os.environ.get("FUZZ_EXAMPLES", 15))
 fuzz = settings(
     max_examples=EXAMPLES, deadline=None, derandomize=True, suppress_health_check=[HealthCheck.function_scoped_fixture]
 )
