@@ -26,6 +26,7 @@ def test_the_wheel_holds_every_file_of_the_packages(tmp_path):
     assert {name for name in zipfile.ZipFile(wheel).namelist() if ".dist-info/" not in name} == expected
 
 
+@pytest.mark.slow
 def test_the_main_job_runs_beside_a_users_own_modules_of_the_same_names(triforce, tmp_path):
     for name in "data/__init__.py", "rewards.py", "replay.py", "training.py":
         (tmp_path / name).parent.mkdir(exist_ok=True)

@@ -62,6 +62,7 @@ def address(environment):
         yield address
 
 
+@pytest.mark.slow
 def test_a_grid_with_a_custom_term_survives_a_killed_worker(address, environment, start, small, wait_until, tmp_path):
     home = Path(environment["HOME"])
     (tmp_path / "mine.py").write_text(TERM)

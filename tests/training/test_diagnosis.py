@@ -40,6 +40,7 @@ def test_too_few_episodes_are_no_clean_bill():
     assert diagnose(metrics(episodes=[0.1, 0.1]), "progress") is None
 
 
+@pytest.mark.slow
 def test_train_and_report_blame_a_crushing_penalty_and_the_report_leads_with_the_run(triforce, small, tmp_path):
     (tmp_path / "far.toml").write_text("goal = { level = 1 }\nmax_steps = 10\nroute = [{ room = 0x77 }]")
     options = *small[1:], "--scenario=far.toml", "--scheme=sparse", "--set=penalty-frame=-1", "--steps=5000"

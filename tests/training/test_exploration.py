@@ -4,6 +4,7 @@ from contextlib import closing
 from itertools import islice
 
 import numpy as np
+import pytest
 from msgspec.structs import replace
 
 from replay.env.environment import Environment
@@ -58,6 +59,7 @@ def test_a_discount_of_novelty_that_is_off_tells_no_runs_apart(job):
     assert run_content(settings) == run_content(replace(settings, ppo=replace(settings.ppo, rnd_gamma=0.5)))
 
 
+@pytest.mark.slow
 def test_sparse_learns_backwards_along_a_win(triforce, tmp_path):
     task = "--scenario=north.toml", "--guidance=none"
     (tmp_path / "north.toml").write_text('goal = { item = "sword", room = 0x67 }\nstuck_steps = 100')

@@ -80,6 +80,7 @@ def test_a_run_is_locked_while_it_trains_and_outlives_a_kill_and_a_full_disk(sta
     assert_unbroken(run)
 
 
+@pytest.mark.slow
 def test_a_sweep_outlives_a_worker_stops_tidily_and_skips_what_is_done(start, train, small, wait_until, tmp_path):
     sweep = start("train", *small, ENDLESS, "--sweep=gamma=0.9,0.99", "--workers=2")
 

@@ -25,6 +25,7 @@ PAID_TO_LIVE = (
 WALL, MISS = "penalty-wall-collision", "penalty-attack-miss"
 
 
+@pytest.mark.slow
 def test_it_closes_an_exploit_survives_ctrl_c_and_confirms_on_fresh_seeds(triforce, start, small, wait_until, tmp_path):
     (tmp_path / "mine.py").write_text(PAID_TO_LIVE)
     (tmp_path / "base.toml").write_text('extends = "sparse"')

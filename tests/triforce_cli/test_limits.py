@@ -66,6 +66,7 @@ def test_too_much_is_refused_by_its_limit(capped, tmp_path, command, make, messa
     assert message in capped(command)
 
 
+@pytest.mark.slow
 def test_running_out_of_memory_is_a_short_error(capped, tmp_path):
     (tmp_path / "greedy.py").write_text(
         "from rewards import term\n@term(amount=1)\ndef greedy(steps): return bytearray(8 << 30)"

@@ -87,6 +87,7 @@ def test_next_to_no_play_and_an_empty_scheme_are_no_trouble(write_trace, sample_
     assert "too little data" in render_page(make_report(traces, [], [chosen], with_pictures=True))
 
 
+@pytest.mark.slow
 def test_names_cannot_steer_the_terminal(triforce, tmp_path, write_trace, sample_rows):
     name = "a\x1b[2J\x9bb"
     write_trace(slice_rows(sample_rows, 0, 300), f"{name}.parquet", game=name, scenario_name=name, policy=name)
