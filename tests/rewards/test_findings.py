@@ -108,8 +108,8 @@ def test_a_refill_that_was_not_recorded_as_one_would_show_as_reward(found, sampl
     assert findings_of(find_traces([broken]), ["flat"])["overrides-unpaid"]["flat"]["verdict"] == "does not hold"
 
 
-def test_batches_and_workers_change_no_finding(found, sample_traces):
-    for name, results in findings_of(sample_traces, ["flat", "pbrs"], batch_rows=257, workers=1).items():
+def test_batches_and_workers_change_no_finding(found):
+    for name, results in findings_of(find_traces([SAMPLES]), ["flat", "pbrs"], batch_rows=257, workers=1).items():
         for scheme, result in results.items():
             assert [result[key] for key in ("figure", "steps", "verdict")] == [
                 found[name][scheme][key] for key in ("figure", "steps", "verdict")
