@@ -12,7 +12,8 @@ from data.compiled import allocating
 from data.errors import InputError
 from data.rows import Guidance
 from replay.env.shard import Actions, Shard
-from training.layers import array_names, layer_shapes
+from training.kernels import Kernels
+from training.layers import Design, design_of, heads_in
 from training.observation import Observer
 from training.runs.folder import KEPT, POLICY, SETTINGS, Run
 
@@ -21,13 +22,14 @@ Arrays = dict[str, NDArray[Any]]
 
 
 class Agent:
-    """A `Policy`. An environment's result never depends on the others in its batch, as it would with BLAS."""
+    """A `Policy`."""
 
-    def __init__(self, weights: Mapping[str, NDArray[Any]], observer: Observer, actions: Sequence[int]) -> None:
+    def __init__(
+        self, design: Design, weights: Mapping[str, NDArray[Any]], observer: Observer, actions: Sequence[int]
+    ) -> None:
         self.observer, self.actions = observer, np.array(actions, np.int8)
-        names = map(array_names, range(len(weights) // 2))
-        self._layers = [(weights[weight], weights[bias]) for weight, bias in names]
-        self.heads = len(self._layers[-1][1]) - len(actions)
+        self._design, self._weights, self._kernels = design, weights, Kernels()
+        self.heads = design.heads
 
     def __call__(self, shard: Shard) -> Actions:
         logits, _ = self.evaluate(self.observer(shard))
@@ -37,11 +39,9 @@ class Agent:
         """Of its own actions."""
         return shard.action_mask.take(self.actions, axis=1)
 
-    def evaluate(self, activations: Floats) -> tuple[Floats, Floats]:
+    def evaluate(self, observations: Floats) -> tuple[Floats, Floats]:
         """Each observation's logit per action, and its value per head."""
-        for depth, (weight, bias) in enumerate(self._layers, start=1):
-            activations = _layer(activations, weight, bias, 0.0 if depth < len(self._layers) else -np.inf)
-        return activations[:, : len(self.actions)], activations[:, len(self.actions) :]
+        return self._design(self._kernels, self._weights, observations)[:2]
 
 
 class Trained(NamedTuple):
@@ -68,43 +68,17 @@ class Trained(NamedTuple):
     def weights(self) -> Arrays:
         """The compiled layers check no bounds, so a file's shapes are checked here."""
         settings, weights = self.run.settings, self.run.arrays(self.file.resolve())
-        inputs, hidden = Observer(settings.observation, "hints").size, settings.ppo.hidden
-        heads = np.size(weights.get(array_names(len(hidden))[1], ())) - len(settings.actions)
-        expected: dict[str, tuple[int, ...]] = {}
-        for depth, shape in enumerate(layer_shapes(inputs, hidden, len(settings.actions), max(heads, 0))):
-            expected |= zip(array_names(depth), (shape, shape[1:]), strict=True)
-        if {name: array.shape for name, array in weights.items()} != expected:
+        Observer(settings.observation, "hints")
+        if {name: array.shape for name, array in weights.items()} != design_of(
+            settings, heads_in(settings, weights)
+        ).shapes:
             raise InputError(f"{self.file} does not fit the network in the run's settings. Restore both.")
         return {name: array.astype(np.float32) for name, array in weights.items()}
 
     def agent(self, guidance: Guidance | None = None) -> Agent:
-        settings = self.run.settings
-        return Agent(self.weights(), Observer(settings.observation, guidance or settings.guidance), settings.actions)
-
-
-@allocating
-def _layer(inputs: Floats, weight: Floats, bias: Floats, floor: float) -> Floats:
-    """max(inputs @ weight + bias, floor). Most inputs are zero, and the rest are added four at a time."""
-    outputs = np.empty((len(inputs), len(bias)), np.float32)
-    active = np.zeros(inputs.shape[1] + 4, np.uint32)
-    amounts = np.zeros(inputs.shape[1] + 4, np.float32)
-    for row in range(len(inputs)):
-        count = 0
-        for index, amount in enumerate(inputs[row]):
-            active[count], amounts[count] = index, amount
-            count += amount != 0
-        amounts[count : count + 4] = 0
-        output = outputs[row]
-        for unit in range(len(output)):
-            output[unit] = bias[unit]
-        for at in range(0, count, 4):
-            a, b, c, d = amounts[at], amounts[at + 1], amounts[at + 2], amounts[at + 3]
-            p, q, r, s = weight[active[at]], weight[active[at + 1]], weight[active[at + 2]], weight[active[at + 3]]
-            for unit in range(len(output)):
-                output[unit] += a * p[unit] + b * q[unit] + c * r[unit] + d * s[unit]
-        for unit in range(len(output)):
-            output[unit] = max(output[unit], np.float32(floor))
-    return outputs
+        settings, weights = self.run.settings, self.weights()
+        observer = Observer(settings.observation, guidance or settings.guidance)
+        return Agent(design_of(settings, heads_in(settings, weights)), weights, observer, settings.actions)
 
 
 @allocating

@@ -1,15 +1,15 @@
 """A win from a trace, and the states along it."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Final
-
-import numpy as np
 
 from data.errors import InputError
 from data.reader import REPLAY_COLUMNS, find_traces
 from data.rows import Ending
 from replay.env.environment import Environment
-from replay.env.states import State
+from replay.env.shard import Shard
+from replay.env.states import State, Trail
 from replay.zelda.games import Game
 from replay.zelda.tasks.scenario import Scenario
 from rewards import Scheme
@@ -35,26 +35,32 @@ def shortest_win(source: Path, game: Game) -> Demonstration:
     return wins[0]
 
 
+def states_on(
+    trail: Trail, wanted: Callable[[Shard], bool], environment: Environment, scheme: Scheme
+) -> tuple[list[State], bool]:
+    """The states that are wanted on the way, and whether it wins. They are scored, for the terms that remember."""
+    (shard,), states = environment.shards, []
+
+    def keep(shard: Shard) -> None:
+        if not shard.status["ending"][0] and wanted(shard):
+            states.append(shard.save(0))
+
+    shard.follow(0, trail, keep)
+    scheme.score(shard.take().steps)
+    for state in states:  # or the episode of training that has the trail's number would count as a whole one
+        state.status["origin"] = -1
+    return states, shard.status["ending"][0] == Ending.WIN.value
+
+
 def states_along(
     win: Demonstration, game: Game, scenario: Scenario, guidance: str, scheme: Scheme, engine: str
 ) -> list[State]:
-    """Their histories are scored, so that terms which remember go on from them."""
-    stride, states = max(_LEAST_STRIDE, len(win.actions) // _MOST_STATES), []
-    with Environment(game, scenario, seed=win.seed, guidance=guidance, engine=engine) as environment:
-        (shard,) = environment.shards
-        shard.begin(0, win.origin)
-        for step, action in enumerate(np.frombuffer(win.actions, np.int8)):
-            if shard.status["ending"][0]:
-                break
-            if step % stride == 0:
-                states.append(shard.save(0))
-            shard.step(np.array([action]))
-        scheme.score(shard.take().steps)
-        for state in states:  # or the episode of training that has the win's number would count as a whole one
-            state.status["origin"] = -1
-        if shard.status["ending"][0] != Ending.WIN.value or not states:
-            raise InputError(
-                f"The win in --starts does not win {scenario.name} under guidance '{guidance}' when its actions are "
-                "played again. Give the --scenario and --guidance that `explore` or `record` made it with."
-            )
+    stride, trail = max(_LEAST_STRIDE, len(win.actions) // _MOST_STATES), Trail(win.seed, win.origin, win.actions)
+    with Environment(game, scenario, guidance=guidance, engine=engine) as environment:
+        states, won = states_on(trail, lambda shard: shard.status["step"][0] % stride == 0, environment, scheme)
+    if not (won and states):
+        raise InputError(
+            f"The win in --starts does not win {scenario.name} under guidance '{guidance}' when its actions are "
+            "played again. Give the --scenario and --guidance that `explore` or `record` made it with."
+        )
     return states

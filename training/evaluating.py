@@ -10,6 +10,7 @@ from replay.console.engines import ENGINES, choose_engine
 from replay.env.environment import Environment, trace_info
 from replay.env.recording import play
 from replay.env.shard import Shard
+from replay.env.warp import EVALUATION_SEEDS
 from replay.zelda.tasks.scenario import Scenario
 from rewards import Scheme
 from training.agent import Agent, Trained
@@ -17,9 +18,6 @@ from training.episodes import EpisodeLedger, Finished, add_up, count_endings
 from training.runs.evaluation import EVALUATION_EPISODES, Evaluation
 from training.runs.job import Job
 
-# Added to a run's seed, so that `record` with a small one plays neither.
-TRAINING_SEEDS: Final = 1_000_000_000
-EVALUATION_SEEDS: Final = 2_000_000_000
 SAMPLE_EPISODES: Final = 4
 _STEPS_PER_ROUND: Final = 128
 

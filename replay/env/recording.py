@@ -1,11 +1,13 @@
 """Plays episodes on several cores, and yields their rows in the order that a trace holds them."""
 
+import pickle
 import time
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Generator
 from queue import Empty, SimpleQueue
 
 import numpy as np
+import pyarrow as pa
 
 from data.batches import ended, slice_rows, split_episodes
 from data.rows import NO_ACTION, Rows
@@ -19,7 +21,8 @@ from replay.zelda.tasks.scenario import Scenario
 _STEPS_PER_DELIVERY = 128
 _MOST_DELIVERIES = 16
 _NAP = 0.01  # seconds
-_WAITING_ROWS_PER_WORKER = 50_000  # bounds memory, and what a crash can lose
+_WAITING_BYTES_PER_WORKER = 200 << 20  # bounds memory, and what a crash can lose
+_LOOSE_PIECES = 6  # of an episode; any more wait compressed, or long episodes could not be played side by side
 
 
 def play(
@@ -44,17 +47,17 @@ def play(
         environment.number_episodes(seed, queued=True, stop=episodes)
         try:
             jobs = environment.start(crew.work)
-            waiting: dict[int, list[Rows]] = defaultdict(list)
+            waiting: dict[int, _Queue] = defaultdict(_Queue)
             episode, steps_left = 0, steps or np.inf
             while episode != episodes:
-                while not waiting[episode]:
-                    crew.look_ahead(waiting, min(steps_left, workers * _WAITING_ROWS_PER_WORKER))
+                while not waiting[episode].pieces:
+                    crew.look_ahead(waiting, steps_left, workers * _WAITING_BYTES_PER_WORKER)
                     for piece in crew.collect():
-                        waiting[int(piece.episode[0])].append(piece)
+                        waiting[int(piece.episode[0])].put(piece)
                     for job in jobs:
                         if job.done():
                             job.result()
-                piece = waiting[episode].pop(0)
+                piece = waiting[episode].get()
                 steps_left -= _steps_in(piece)
                 if steps_left <= 0:
                     yield ended(slice_rows(piece, 0, len(piece.step) + int(steps_left)))
@@ -71,6 +74,30 @@ def _steps_in(piece: Rows) -> int:
     return len(piece.step) - int(piece.step[0] == 0)
 
 
+class _Queue:
+    """The pieces of an episode that wait for their turn."""
+
+    def __init__(self) -> None:
+        self.pieces: deque[tuple[Rows | pa.Buffer, int]] = deque()  # each with its size before any compression
+        self.steps = self.size = 0
+
+    def put(self, piece: Rows) -> None:
+        kept: Rows | pa.Buffer = piece
+        size = piece.ram.nbytes + piece.walk.nbytes
+        if len(self.pieces) >= _LOOSE_PIECES:
+            kept, size = pa.compress(whole := pickle.dumps(piece), "zstd"), len(whole)
+        self.pieces.append((kept, size))
+        self.steps += _steps_in(piece)
+        self.size += size if isinstance(kept, Rows) else kept.size
+
+    def get(self) -> Rows:
+        kept, size = self.pieces.popleft()
+        piece = kept if isinstance(kept, Rows) else pickle.loads(pa.decompress(kept, size, "zstd"))
+        self.steps -= _steps_in(piece)
+        self.size -= size if isinstance(kept, Rows) else kept.size
+        return piece
+
+
 class _Crew:
     """What the worker threads share."""
 
@@ -80,11 +107,11 @@ class _Crew:
         self._horizon = np.inf  # later episodes pause
         self.dismissed = False
 
-    def look_ahead(self, waiting: dict[int, list[Rows]], budget: float) -> None:
-        """Pause the episodes that have more than a budget of steps waiting before them."""
+    def look_ahead(self, waiting: dict[int, _Queue], steps: float, size: int) -> None:
+        """Pause the episodes that have more than so many steps, or bytes, waiting before them."""
         for episode in sorted(waiting):
-            budget -= sum(map(_steps_in, waiting[episode]))
-            if budget <= 0:
+            steps, size = steps - waiting[episode].steps, size - waiting[episode].size
+            if min(steps, size) <= 0:
                 self._horizon = episode - 1
                 return
         self._horizon = np.inf

@@ -105,7 +105,7 @@ class Shard:
         random = np.random.default_rng([self.seed, episode])
         leg, buttons = 0, np.zeros(0, np.uint8)
         if self.scenario.start.power_on and not here:
-            buttons = self._warp.power_on(env, random)
+            buttons = self._warp.power_on(env, random, self.seed, episode)
         elif not here:
             leg = self._warp.start(env, random)
         self._trails[env] = Trail(self.seed, episode)
@@ -166,13 +166,15 @@ class Shard:
         status["last_step"] = min(step + self.scenario.max_steps, _LAST_POSSIBLE_STEP)
         self._trails[env] = trail._replace(branches=(*trail.branches, Branch(step, seed, episode)))
 
-    def follow(self, env: int, trail: Trail) -> None:
+    def follow(self, env: int, trail: Trail, before_step: Callable[["Shard"], object] | None = None) -> None:
         """Play an episode again from its start, while the other environments stay as they are."""
         usual, self.seed = self.seed, trail.seed
         self.begin(env, trail.origin)
         self.seed, actions, played = usual, np.full(self.size, NO_ACTION, np.int8), 0
         for branch in [*trail.branches, None]:
             for action in trail.actions[played : branch.step if branch else None]:
+                if before_step:
+                    before_step(self)
                 actions[env] = action
                 self.step(actions)
             if branch:

@@ -55,6 +55,6 @@ def fit(scenario: Scenario, game: Game) -> Scenario:
             return scenario
 
 
-def open_scenario(name_or_file: str | Path, game: Game) -> Scenario:
+def open_scenario(name_or_file: str | Path, game: Game, for_search: bool = False) -> Scenario:
     """A built-in scenario or a file, ready to play."""
-    return fit(load_scenario(name_or_file, game), game)
+    return fit(load_scenario(name_or_file, game, for_search), game)

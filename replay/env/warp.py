@@ -17,6 +17,9 @@ from replay.zelda.world.rooms import EDGE_POSITIONS, ITEM_TAKEN, room_flags_addr
 
 _WAIT_LIMIT = 300  # frames; the game hangs if Link stands too near every spawn point
 _LONGEST_WAIT = 1200  # frames, so there are this many starts from power-on
+_UNSEEN_WAITS = 1024  # of those, if they are `distinct`. The rest are training's
+# Added to a run's seed, so that `record` with a small one plays neither.
+TRAINING_SEEDS, EVALUATION_SEEDS = 1_000_000_000, 2_000_000_000
 RANDOMNESS = (*range(at.RANDOM, at.RANDOM + at.RANDOM_SIZE), at.SPAWN_CYCLE, at.DROP_CYCLE)
 
 
@@ -24,6 +27,12 @@ def fresh_randomness(random: np.random.Generator) -> dict[int, int]:
     """The bytes to write. Where enemies appear and what they drop follow counters, not the game's generator."""
     values = [*random.integers(1, 256, at.RANDOM_SIZE).tolist(), *random.integers((9, 10)).tolist()]
     return dict(zip(RANDOMNESS, values, strict=True))
+
+
+def _distinct_wait(seed: int, episode: int) -> int:
+    is_training = TRAINING_SEEDS <= seed < EVALUATION_SEEDS
+    waits = np.arange(_UNSEEN_WAITS, _LONGEST_WAIT) if is_training else np.arange(_UNSEEN_WAITS)
+    return int(np.random.default_rng(seed).permutation(waits)[episode % len(waits)])
 
 
 class Loader:
@@ -73,9 +82,10 @@ class Warp:
         self._loader = Loader(engine, game)
         self._entries = self._find_entries()
 
-    def power_on(self, console: int, random: np.random.Generator) -> NDArray[np.uint8]:
+    def power_on(self, console: int, random: np.random.Generator, seed: int, episode: int) -> NDArray[np.uint8]:
         """Set up an episode by buttons alone, and return them. The game's generator moves on with each frame."""
-        wait = np.zeros(random.integers(_LONGEST_WAIT), np.uint8)
+        frames = _distinct_wait(seed, episode) if self._scenario.start.distinct else random.integers(_LONGEST_WAIT)
+        wait = np.zeros(frames, np.uint8)
         self._loader.reboot(console)
         self._engine.press(console, wait)
         return np.concatenate([self._loader.boot, wait])

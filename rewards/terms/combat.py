@@ -4,6 +4,7 @@ import numpy as np
 from msgspec import Meta
 
 from replay.transitions import Transitions, Weapon
+from replay.zelda.actions import Kind
 from rewards.terms.equipment import inventory_changed
 from rewards.terms.term import Values, term
 
@@ -70,6 +71,12 @@ def reward_block_projectile(steps: Transitions) -> Values:
 def penalty_bomb_miss(steps: Transitions) -> Values:
     """A bomb was used, whether it hits or not."""
     return steps.gained("bombs") < 0
+
+
+@term("combat")
+def penalty_used_item(steps: Transitions) -> Values:
+    """A tool other than a bomb was used, whether it helped or not."""
+    return steps.kind == Kind.ITEM.value
 
 
 @term("combat", when=_hit)

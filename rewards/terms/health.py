@@ -3,6 +3,7 @@ from typing import Annotated, Literal
 import numpy as np
 from msgspec import Meta
 
+from data.rows import Ending
 from replay.transitions import Transitions
 from rewards.terms.term import Values, term
 
@@ -38,3 +39,9 @@ def penalty_lost_health(
 def reward_gained_health(steps: Transitions, urgency: Urgency = 0) -> Values:
     """Healing, except from a heart container or the Triforce."""
     return _need(steps, urgency)
+
+
+@term("health")
+def penalty_death(steps: Transitions) -> Values:
+    """Link died."""
+    return steps.ending == Ending.DEATH.value

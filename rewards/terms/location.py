@@ -1,5 +1,6 @@
 from data.rows import Ending
 from replay.transitions import Transitions
+from replay.zelda.actions import Objective
 from replay.zelda.ram.state import START_PLACE, SWORD_CAVE
 from rewards.terms.term import Values, term
 
@@ -72,6 +73,20 @@ def penalty_left_cave_early(steps: Transitions) -> Values:
 def penalty_left_scenario(steps: Transitions) -> Values:
     """Off the start screen without the sword."""
     return _left_unarmed(steps)
+
+
+@term("location")
+def reward_next_leg(steps: Transitions) -> Values:
+    """A leg of the route was finished, whether or not its room was new."""
+    return steps.leg > steps.leg_before
+
+
+@term("location")
+def reward_deed(steps: Transitions) -> Values:
+    """A block, grave or statue gave way, or a tool laid bare a cave."""
+    pushed = (steps.objective_before == Objective.PUSH.value) & (steps.objective != Objective.PUSH.value)
+    opened = (steps.objective_before == Objective.USE.value) & (steps.objective == Objective.STAIRS.value)
+    return (pushed | opened) & steps.same_room
 
 
 @term("location")

@@ -54,6 +54,7 @@ def plan_run(
     guidance: str | None = None,
     source: Trained | None = None,
     starts: Demonstration | None = None,
+    also: Sequence[Scenario] = (),
 ) -> RunSettings:
     known = [*PPO_KEYS, *scheme.to_plain(), *scheme.catalogue]
     for key in changes:
@@ -66,6 +67,10 @@ def plan_run(
     guided = scenario.choose_guidance(guidance, source.run.settings.guidance if source else "hints")
     if source:
         ppo.setdefault("hidden", list(source.run.settings.ppo.hidden))
+        ppo.setdefault("attention", source.run.settings.ppo.attention)
+    for other in also:
+        other.choose_guidance(guided)
+    learner, menu = convert(ppo, PPOSettings, "--set"), any(each.menu for each in (scenario, *also))
     settings = RunSettings(
         game=game.name,
         rom_sha1=game.sha1,
@@ -76,14 +81,15 @@ def plan_run(
         steps=steps,
         minutes=minutes,
         guidance=guided,
-        observation=usual_groups(guided, scenario.menu),
-        actions=choices(scenario.menu),
+        observation=usual_groups(guided, menu, bool(learner.attention)),
+        actions=choices(menu or bool(learner.attention)),
         started_from=identify(source) if source else None,
         starts=starts,
         term_hashes=chosen.term_hashes,
-        ppo=convert(ppo, PPOSettings, "--set"),
+        ppo=learner,
         scheme=chosen.to_plain(),
         scenario=scenario.as_data(),
+        also=tuple(other.as_data() for other in also),
     )
     if source:
         require_fit(source, settings)

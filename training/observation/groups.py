@@ -12,6 +12,8 @@ NEAREST: Final = 3
 FAMILIES: Final = 6
 ENEMY_TYPES: Final = 0x49
 TILES_ACROSS: Final = 5
+OBJECTS: Final = 8  # the nearest, of all that can hurt Link, be hurt or be picked up
+OBJECT_KINDS: Final = 128
 OFFSET_SIZE: Final = 5  # nearness, then x and y on two scales
 
 
@@ -29,7 +31,7 @@ def _each(names: str) -> dict[str, int]:
 _AHEAD = _each("room_to_walk enemy_soon enemy_later shot_soon shot_later sword_reaches beam_reaches")
 
 # Those that every agent or a guided one gets, which `nearby.py` fills in.
-NEARBY: Final = {
+LINK: Final = {
     "link": Group(
         _each("health_ratio hearts last_heart beam_ready has_sword bombs keys invincible clock between_tiles")
         | _each("x y in_dungeon in_cave beam_out bomb_out")
@@ -39,6 +41,8 @@ NEARBY: Final = {
     "crowd": Group(_each("enemy_count wallmasters"), restless=True),
     "room": Group({"room_row": 8, "room_column": 16}),
     "objective": Group({"objective": 8}, uses_route=True),
+}
+NEARBY: Final = {
     "guided-ways": Group(_each("can_walk leads_closer") | _AHEAD, WAYS, uses_route=True, restless=True),
     "ways": Group(_each("can_walk") | _AHEAD, WAYS, restless=True),
     "enemies": Group(
@@ -66,6 +70,8 @@ BEARINGS: Final = {
 QUEST: Final = {
     "deed": Group({"deed": 4, "deed_tool": TOOL_COUNT, "deed_side": 4, "spare_bombs": 1}, uses_route=True),
     "tools": Group({"tool_ready": TOOL_COUNT, "tool_selected": TOOL_COUNT, "sword_grade": 1, "on_ladder": 1}),
+}
+FOES: Final = {
     "foes": Group(
         {"foe_offset": OFFSET_SIZE, "foe_type": ENEMY_TYPES, "foe_facing": 4, "foe_open_from": 4}
         | _each("foe_active foe_immune foe_needs_bombs foe_needs_arrows foe_hit_points"),
@@ -73,7 +79,34 @@ QUEST: Final = {
         restless=True,
     ),
 }
-GROUPS: Final = NEARBY | BEARINGS | QUEST
+# Those that a network with attention takes, which `outlook.py` fills in. What is given for each of the four directions
+# is turned so that it lies ahead, and one set of weights then serves them all.
+OUTLOOK: Final = {
+    "vitals": Group(
+        _each("life capacity ring shield potions can_strike held full_health in_cellar") | {"out": 4, "fuse": 3}
+    ),
+    "surroundings": Group(
+        dict.fromkeys(["way", "way_faced", "way_walkable"], 4)
+        | {"way_place": 2, "way_half_square": 2, "way_room": 1, "way_floor": TILES_ACROSS**2},
+        4,
+    ),
+    "signposts": Group({"way_closer": 4, "way_allowed": 1, "way_deed": 1}, 4, uses_route=True),
+    "objects": Group(
+        _each("object_kind object_present object_active object_harms object_quarry object_shot object_heals")
+        | _each("object_immune object_needs_bombs object_needs_arrows object_invincible object_stunned")
+        | _each("object_hit_points object_timer object_aims object_on_grid object_nearness object_looms")
+        | {"object_state": 6},
+        OBJECTS,
+        restless=True,
+    ),
+    "sightings": Group(
+        dict.fromkeys(["sight_far", "sight_near", "sight_apart", "sight_speed", "sight_facing", "sight_danger"], 2)
+        | _each("sight_in_line sight_in_reach sight_open sight_drift"),
+        4 * OBJECTS,
+        restless=True,
+    ),
+}
+GROUPS: Final = LINK | NEARBY | BEARINGS | QUEST | FOES | OUTLOOK
 
 _UNGUIDED = ("link", "crowd", "room", "ways", "enemies", "shots", "drop", *BEARINGS)
 _USUAL: Final[dict[Guidance, tuple[str, ...]]] = {
@@ -83,8 +116,15 @@ _USUAL: Final[dict[Guidance, tuple[str, ...]]] = {
 }
 
 
-def usual_groups(guidance: Guidance, menu: bool) -> tuple[str, ...]:
-    added = [name for name, group in QUEST.items() if menu and (guidance == "hints" or not group.uses_route)]
+_ATTENDED = (*("link", "distance", "crowd", "objective", "deed", "tools"), *OUTLOOK)
+
+
+def usual_groups(guidance: Guidance, menu: bool, attention: bool = False) -> tuple[str, ...]:
+    if attention and guidance == "hints":
+        return _ATTENDED
+    if attention:
+        return "room", *BEARINGS, *(name for name in _ATTENDED if not GROUPS[name].uses_route)
+    added = [name for name, group in (QUEST | FOES).items() if menu and (guidance == "hints" or not group.uses_route)]
     return *_USUAL[guidance], *added
 
 

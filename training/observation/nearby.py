@@ -52,7 +52,7 @@ _FAMILY[Type.WALLMASTER] = 4
 _FAMILY[0x31 : Type.LAST_ENEMY + 1] = 5
 _FIREBALLS: Final = (0x55, 0x56)
 ENEMY, _SHOT, _DROP = range(3)
-_SOON, _LATER = (3, 6), (9, 18)  # frames
+SOON, LATER = (3, 6), (9, 18)  # frames
 
 
 @compiled
@@ -72,20 +72,34 @@ def _link(ram: Ram, out: Record) -> None:
 
 
 @compiled
-def _hints(ram: Ram, views: Views, env: int, out: Record) -> None:
-    """All that depends on the route."""
-    status, distances, start = views.status[env], views.distances[env], link_point(ram)
+def leads_closer(ram: Ram, views: Views, env: int, way: int) -> int:
+    """1 if a step that way nears the objective, -1 if it leads away, and otherwise 0."""
+    start, distances = link_point(ram), views.distances[env]
+    ahead = neighbour(start, way)
+    if not views.walk[env, start] & DIRECTION_BITS[way]:
+        return 0
+    if ahead < 0:
+        return 1 if views.allowed[env, way] else -1
+    is_known = distances[ahead] != NO_DISTANCE and distances[start] != NO_DISTANCE
+    return np.sign(distances[start] - distances[ahead]) if is_known else 0
+
+
+@compiled
+def room_to_walk(walk: NDArray[np.uint8], start: int, way: int) -> float:
+    """How many of the next four tiles that way Link could walk on from, as a share."""
+    for tiles in range(5):
+        point = start + tiles * (STEP_X[way] + STEP_Y[way] * GRID_COLUMNS)
+        if not (0 <= point < GRID_SIZE and walk[point] & DIRECTION_BITS[way]):
+            return max(tiles - 1, 0) / 4
+    return 1.0
+
+
+@compiled
+def _hints(views: Views, env: int, out: Record) -> None:
+    status = views.status[env]
     out.distance, out.arrived = min(status["distance"] / 40, 1), status["distance"] == 0
     if status["objective"] < len(out.objective):
         out.objective[status["objective"]] = 1
-    for way in range(4):
-        ahead = neighbour(start, way)
-        if not out.can_walk[way]:
-            continue
-        if ahead < 0:
-            out.leads_closer[way] = 1 if views.allowed[env, way] else -1
-        elif distances[ahead] != NO_DISTANCE and distances[start] != NO_DISTANCE:
-            out.leads_closer[way] = np.sign(distances[start] - distances[ahead])
 
 
 @compiled
@@ -94,18 +108,14 @@ def _way(ram: Ram, walk: NDArray[np.uint8], motion: Motion, way: int, out: Recor
     start = link_point(ram)
     walks = way != STANDING and (walk[start] & DIRECTION_BITS[way]) != 0
     out.can_walk[way] = walks
-    for tiles in range(1, 5 if walks else 0):
-        point = start + tiles * (STEP_X[way] + STEP_Y[way] * GRID_COLUMNS)
-        if not (0 <= point < GRID_SIZE and walk[point] & DIRECTION_BITS[way]):
-            break
-        out.room_to_walk[way] = tiles / 4
+    out.room_to_walk[way] = room_to_walk(walk, start, way) if walks else 0
     heading = way if walks else STANDING
     for slot in range(at.FIRST_OBJECT_SLOT, at.LAST_OBJECT_SLOT + 1):
         if not is_threat(ram, slot):
             continue
         soon, later = (out.shot_soon, out.shot_later) if is_shot(ram, slot) else (out.enemy_soon, out.enemy_later)
-        soon[way] = max(soon[way], min((24 - gap(ram, motion, slot, heading, _SOON)) / 16, 1))
-        later[way] = max(later[way], min((24 - gap(ram, motion, slot, heading, _LATER)) / 16, 1))
+        soon[way] = max(soon[way], min((24 - gap(ram, motion, slot, heading, SOON)) / 16, 1))
+        later[way] = max(later[way], min((24 - gap(ram, motion, slot, heading, LATER)) / 16, 1))
         if way != STANDING and is_active(ram, slot) and ram[at.INVINCIBLE + slot] <= 4:
             if in_sword_reach(ram, motion, slot, way):
                 out.sword_reaches[way] = 1
@@ -171,6 +181,10 @@ def _objects(ram: Ram, motion: Motion, out: Record) -> None:
         x, y = offset(ram, drop)
         describe_offset(x, y, out.drop_offset[:])
         out.drop_heals = hearts_in_drop(ram, drop) > 0
+
+
+@compiled
+def _crowd(ram: Ram, out: Record) -> None:
     for slot in range(at.FIRST_OBJECT_SLOT, at.LAST_OBJECT_SLOT + 1):
         out.enemy_count = min(out.enemy_count + (is_enemy(ram, slot) and not is_dying(ram, slot)) / 8, 1)
         if ram[at.TYPE + slot] == Type.WALLMASTER:
@@ -181,6 +195,23 @@ def _objects(ram: Ram, motion: Motion, out: Record) -> None:
 def hand_over(values: Floats, pairs: NDArray[np.uint32], observation: Floats) -> None:
     for pair in range(len(pairs)):
         observation[pairs[pair, 0]] = values[pairs[pair, 1]]
+
+
+@compiled
+def observe_link(
+    memory: NDArray[np.uint8],
+    views: Views,
+    records: Record,
+    values: Floats,
+    pairs: NDArray[np.uint32],
+    observations: Floats,
+) -> None:
+    for env in range(len(memory)):
+        values[:] = 0
+        _link(memory[env], records[0])
+        _hints(views, env, records[0])
+        _crowd(memory[env], records[0])
+        hand_over(values, pairs, observations[env])
 
 
 @compiled
@@ -196,9 +227,9 @@ def observe_nearby(
     for env in range(len(memory)):
         ram, out = memory[env], records[0]
         values[:] = 0
-        _link(ram, out)
         for way in range(WAYS):
             _way(ram, views.walk[env], views.motion[env], way, out)
-        _hints(ram, views, env, out)
+        for way in range(4):
+            out.leads_closer[way] = leads_closer(ram, views, env, way)
         _objects(ram, views.motion[env], out)
         hand_over(values, pairs, observations[env])

@@ -9,18 +9,23 @@ from numpy.typing import NDArray
 from data.errors import InputError
 from data.rows import Guidance
 from replay.env.shard import Shard
+from replay.zelda.tasks.referee import Views
 from training.observation.bearings import observe_bearings
-from training.observation.groups import BEARINGS, GROUPS, NEARBY, QUEST, feature_names, record_of
-from training.observation.nearby import observe_nearby
-from training.observation.quest import observe_quest
+from training.observation.groups import BEARINGS, FOES, GROUPS, LINK, NEARBY, OUTLOOK, QUEST, feature_names, record_of
+from training.observation.nearby import observe_link, observe_nearby
+from training.observation.outlook import observe_outlook
+from training.observation.quest import observe_foes, observe_quest
 
 Features = NDArray[np.float32]
 
 # Apart, so that an agent waits only for its own to compile.
 _PARTS: Final = (
+    (observe_link, record_of(LINK)),
     (observe_nearby, record_of(NEARBY)),
     (observe_bearings, record_of(BEARINGS)),
     (observe_quest, record_of(QUEST)),
+    (observe_foes, record_of(FOES)),
+    (observe_outlook, record_of(OUTLOOK)),
 )
 
 
@@ -52,8 +57,16 @@ class Observer:
                 self._parts.append((fill, record, np.array(pairs, np.uint32)))
 
     def __call__(self, shard: Shard, out: Features | None = None) -> Features:
-        out = np.empty((shard.size, self.size), np.float32) if out is None else out
+        return self._observe(shard.engine.memory, shard.views, out)
+
+    def of_one(self, shard: Shard, env: int) -> Features:
+        return self._observe(
+            shard.engine.memory[env : env + 1], Views._make(each[env : env + 1] for each in shard.views)
+        )
+
+    def _observe(self, memory: NDArray[np.uint8], views: Views, out: Features | None = None) -> Features:
+        out = np.empty((len(memory), self.size), np.float32) if out is None else out
         for fill, record, pairs in self._parts:
             values = np.empty(record.itemsize // 4, np.float32)
-            fill(shard.engine.memory, shard.views, np.ndarray(1, record, values), values, pairs, out)
+            fill(memory, views, np.ndarray(1, record, values), values, pairs, out)
         return out

@@ -10,24 +10,33 @@ from replay.zelda.ram.bosses import hit_points, is_immune, is_open_from, tool_ag
 from replay.zelda.ram.geometry import offset
 from replay.zelda.ram.inventory import can_use
 from replay.zelda.ram.state import Ram, byte, is_active
-from replay.zelda.tasks.referee import Views
+from replay.zelda.tasks.referee import Views, weak_wall
+from replay.zelda.tasks.route import UNSET
 from replay.zelda.world.obstacles import ANYWHERE, side_towards
-from replay.zelda.world.rooms import BOMBABLE
 from training.observation.groups import NEAREST
 from training.observation.nearby import ENEMY, Floats, Record, describe_offset, hand_over, nearest
+
+
+@compiled
+def deed_side(views: Views, env: int) -> int:
+    """The side of Link that the thing to push, bomb or burn is on, or UNSET."""
+    status = views.status[env]
+    if status["objective"] >= Objective.PUSH and status["target"] != ANYWHERE:
+        return side_towards(variable(status["point"]), variable(status["target"]))
+    return weak_wall(views, env)
 
 
 @compiled
 def _deed(ram: Ram, views: Views, env: int, out: Record) -> None:
     status = views.status[env]
     objective, tool = variable(status["objective"]), variable(status["tool"])
-    side = objective - Objective.EXIT_N.value
+    side = deed_side(views, env)
     if objective >= Objective.PUSH:
         out.deed[objective - Objective.PUSH.value] = 1
-        if status["target"] != ANYWHERE:
-            out.deed_side[side_towards(variable(status["point"]), variable(status["target"]))] = 1
-    elif 0 <= side < 4 and views.doors[env, side] == BOMBABLE:
-        out.deed_side[side], tool = 1, Tool.BOMBS.value
+    elif side != UNSET:
+        tool = Tool.BOMBS.value
+    if side != UNSET:
+        out.deed_side[side] = 1
     if tool != NO_TOOL:
         out.deed_tool[tool] = 1
     out.spare_bombs = min(max((byte(ram, at.BOMBS) - status["keep_bombs"]) / 4, -1), 1)
@@ -69,5 +78,19 @@ def observe_quest(
             out.tool_ready[tool], out.tool_selected[tool] = can_use(ram, tool), views.status[env]["selected"] == tool
         out.sword_grade, out.on_ladder = min(ram[at.SWORD] / 3, 1), ram[at.LADDER_SLOT] != 0
         _deed(ram, views, env, out)
-        _foes(ram, out)
+        hand_over(values, pairs, observations[env])
+
+
+@compiled
+def observe_foes(
+    memory: NDArray[np.uint8],
+    views: Views,
+    records: Record,
+    values: Floats,
+    pairs: NDArray[np.uint32],
+    observations: Floats,
+) -> None:
+    for env in range(len(memory)):
+        values[:] = 0
+        _foes(memory[env], records[0])
         hand_over(values, pairs, observations[env])

@@ -5,6 +5,9 @@ from numpy.typing import NDArray
 
 Floats = NDArray[np.float32]
 
+_ALL = slice(None)
+_BLAME = 0.7  # how much of a blow is laid on the action before
+
 
 def estimate_advantages(
     rewards: Floats, values: Floats, next_values: Floats, ended: NDArray[np.bool_], gamma: float, gae_lambda: float
@@ -19,6 +22,14 @@ def estimate_advantages(
     for time in reversed(range(len(rewards) - 1)):
         advantages[time] += carried[time] * advantages[time + 1]
     return advantages
+
+
+def coming_blows(hurt: NDArray[np.bool_], ended: NDArray[np.bool_]) -> Floats:
+    """1 for a step on which Link was hit, and less for each step before it, since by then it is often too late."""
+    blows = hurt.astype(np.float32)
+    for time in reversed(range(len(blows) - 1)):
+        blows[time] = np.maximum(blows[time], _BLAME * blows[time + 1] * ~ended[time])
+    return blows
 
 
 class ReturnNormaliser:
@@ -39,9 +50,12 @@ class ReturnNormaliser:
         variance = squares / count - (total / count) ** 2 if count else 0
         return float(variance**0.5) if variance > 1e-12 else 1.0
 
-    def __call__(self, rewards: Floats, ended: NDArray[np.bool_]) -> Floats:
+    def __call__(self, rewards: Floats, ended: NDArray[np.bool_], envs: NDArray[np.intp] | slice = _ALL) -> Floats:
+        """`envs` are those that played."""
+        returns = self._returns[envs]
         for reward, over in zip(rewards.sum(axis=2), ended, strict=True):
-            self._returns = self._gamma * self._returns + reward
-            self.moments += len(reward), self._returns.sum(), np.square(self._returns).sum()
-            self._returns[over] = 0
+            returns = self._gamma * returns + reward
+            self.moments += len(reward), returns.sum(), np.square(returns).sum()
+            returns[over] = 0
+        self._returns[envs] = returns
         return rewards / self.deviation

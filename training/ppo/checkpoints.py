@@ -1,6 +1,7 @@
 """What a run needs in order to go on, and the files that are made from it."""
 
 import time
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -26,6 +27,7 @@ class Checkpoint(NamedTuple):
     next_episode: int
     metrics: Metrics
     best_score: tuple[float, ...] = ()  # of the weights in BEST
+    practice: Mapping[int, Arrays] = {}  # by course
 
     @property
     def weights(self) -> Arrays:
@@ -52,13 +54,21 @@ def load_checkpoint(run: Run, like: Checkpoint) -> Checkpoint:
         return {name.removeprefix(prefix): arrays[name] for name in sorted(arrays) if name.startswith(prefix)}
 
     next_episode, best_score = int(arrays["next_episode"]), tuple(arrays["best_score"].tolist())
-    return Checkpoint(under("learner."), arrays["return_moments"], next_episode, under("metrics."), best_score)
+    practice = {course: under(f"practice.{course}.") for course in range(1 + len(run.settings.also))}
+    return Checkpoint(
+        under("learner."), arrays["return_moments"], next_episode, under("metrics."), best_score, practice
+    )
 
 
 def _arrays(checkpoint: Checkpoint) -> Arrays:
     return {
         **{f"learner.{name}": array for name, array in checkpoint.learner.items()},
         **{f"metrics.{name}": column for name, column in checkpoint.metrics.items()},
+        **{
+            f"practice.{course}.{name}": array
+            for course, arrays in checkpoint.practice.items()
+            for name, array in arrays.items()
+        },
         "return_moments": checkpoint.return_moments,
         "next_episode": np.array(checkpoint.next_episode),
         "best_score": np.array(checkpoint.best_score, np.float64),

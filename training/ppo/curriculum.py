@@ -1,7 +1,7 @@
 """Starts some episodes from states that the agent has reached itself, most often where it fails."""
 
 from collections import defaultdict, deque
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -13,8 +13,6 @@ from replay.zelda.ram.state import PLACES
 
 STATES_PER_STAGE = 32
 MOST_STATES = 8192  # of about 45 KB each; past this, each stage keeps fewer
-MEMORY = 0.98  # how much of a stage's failure rate outlasts one more attempt
-LEAST_WEIGHT = 0.02  # mastered stages still get some practice
 
 
 class Milestone(NamedTuple):
@@ -27,6 +25,7 @@ class Milestone(NamedTuple):
     won: bool = False
     next_stage: int = 0
     state: State | None = None  # on entering the next stage
+    harm: float = 0.0  # the share of his health that it cost Link
 
 
 def advances(shard: Shard) -> NDArray[np.int16]:
@@ -43,6 +42,9 @@ def stage_of(shard: Shard, env: int) -> int:
 class Curriculum:
     """It changes only between rollouts, so that a run does not depend on which thread came first."""
 
+    memory = 0.98  # how much of a stage's failure rate outlasts one more attempt
+    least_weight = 0.02  # mastered stages still get some practice
+
     def __init__(self, share: float, seed: int) -> None:
         self.share, self._seed = share, seed
         self._states: dict[int, deque[State]] = defaultdict(deque)
@@ -52,23 +54,36 @@ class Curriculum:
 
     def learn(self, milestones: Iterable[Milestone]) -> None:
         for milestone in sorted(milestones, key=lambda each: (each.time, each.episode)):
-            self._failure_rate[milestone.stage] += (1 - MEMORY) * (
-                milestone.failed - self._failure_rate[milestone.stage]
-            )
+            rate = self._failure_rate[milestone.stage]
+            self._failure_rate[milestone.stage] += (1 - self.memory) * (self._failure(milestone) - rate)
             if milestone.state is not None:
                 self._states[milestone.next_stage].append(milestone.state)
         self._stages = list(self._states)
         for states in self._states.values():
             while len(states) > min(max(MOST_STATES // len(self._stages), 1), STATES_PER_STAGE):
                 states.popleft()
-        self._weights = np.cumsum([LEAST_WEIGHT + self._failure_rate[stage] for stage in self._stages])
+        self._weights = np.cumsum([self.least_weight + self._failure_rate[stage] for stage in self._stages])
+
+    @property
+    def need(self) -> float:
+        """How much there is to practise."""
+        return float(self._weights[-1]) if self._stages else 1.0
+
+    def _failure(self, milestone: Milestone) -> float:
+        return milestone.failed
+
+    def _is_whole(self, episode: int, luck: float) -> bool:
+        return luck >= self.share
+
+    def _pick(self, states: Sequence[State], luck: float) -> State:
+        return states[int(luck * len(states))]
 
     def start_of(self, episode: int) -> Start | None:
         """Where the episode begins: None for the scenario's own start."""
         if not self._stages:
             return None
         for_share, for_stage, for_state = np.random.default_rng([self._seed, episode]).random(3)
-        if for_share >= self.share:
+        if self._is_whole(episode, for_share):
             return None
         states = self._states[self._stages[np.searchsorted(self._weights, for_stage * self._weights[-1])]]
-        return Start(states[int(for_state * len(states))])
+        return Start(self._pick(states, for_state))

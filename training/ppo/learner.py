@@ -1,27 +1,26 @@
 """PPO's update: the clipped loss, and the passes of Adam over a rollout."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import partial, reduce
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn.functional import binary_cross_entropy_with_logits
 
 from data.errors import InputError
 from training.agent import Arrays
 from training.ppo.network import Network
-from training.ppo.optimiser import Adam
+from training.ppo.optimiser import Adam, Spread
 from training.runs.settings import PPOSettings
 
 # Threads each take the gradient of a slice of the minibatch. A fixed size keeps the sum the same on any machine.
 SLICE = 512
 DIAGNOSTICS = ("policy_loss", "value_loss", "entropy", "kl", "clip_fraction")
-
-Spread = Callable[..., Iterator[Any]]  # `map`, over the worker threads
 
 
 class Experience(NamedTuple):
@@ -33,6 +32,8 @@ class Experience(NamedTuple):
     log_probabilities: Tensor
     advantages: Tensor
     returns: Tensor  # a column per head
+    blows: Tensor
+    advised: Tensor  # a column per action
 
 
 @contextmanager
@@ -62,8 +63,8 @@ class Learner:
         self, settings: PPOSettings, network: Network, device: torch.device, companions: dict[str, Tensor] | None = None
     ) -> None:
         self._settings, self._device = settings, device
-        self._network = network.to(device)
-        self._adam = Adam(self._network)
+        self._network = network
+        self._adam = Adam(network, orthogonal=settings.optimiser == "muon")
         self._state = self._adam.state | (companions or {})
 
     def state(self) -> Arrays:
@@ -78,7 +79,7 @@ class Learner:
         """Learn from a rollout, with `done` as the share of the run that is over. Returns PPO's diagnostics."""
         settings = self._settings
         learning_rate = settings.learning_rate * (1 - settings.anneal * done)
-        entropy_bonus = settings.entropy * (1 - settings.entropy_anneal * done)
+        unfaded = 1 - settings.entropy_anneal * done
         batch = Experience(*(column.to(self._device) for column in batch))
         steps = len(batch.actions)
         diagnostics = []
@@ -87,7 +88,7 @@ class Learner:
             for minibatch in order.tensor_split(max(1, steps // settings.minibatch)):
                 slices = minibatch.split(SLICE) if self._device.type == "cpu" else [minibatch]
                 parts = (spread if len(slices) > 1 else map)(
-                    partial(self._gradients, batch, entropy_bonus, len(minibatch)), slices
+                    partial(self._gradients, batch, unfaded, len(minibatch)), slices
                 )
                 *gradients, figures = (reduce(Tensor.add_, tensors) for tensors in zip(*parts, strict=True))
                 norm = float(torch.nn.utils.get_total_norm(gradients, foreach=True))
@@ -96,16 +97,16 @@ class Learner:
                         f"the loss is not finite (policy loss {figures[0]:.3g}, value loss {figures[1]:.3g},"
                         f" gradient {norm:.3g}, largest return {batch.returns.abs().max():.3g})"
                     )
-                self._adam.descend(gradients, learning_rate, max(1.0, norm / settings.gradient_limit))
+                self._adam.descend(gradients, learning_rate, max(1.0, norm / settings.gradient_limit), spread)
                 diagnostics.append(figures)
         means = torch.stack(diagnostics).mean(dim=0).tolist()
         return {**dict(zip(DIAGNOSTICS, means, strict=True)), "learning_rate": learning_rate}
 
-    def _gradients(self, batch: Experience, entropy_bonus: float, minibatch: int, rows: Tensor) -> tuple[Tensor, ...]:
+    def _gradients(self, batch: Experience, unfaded: float, minibatch: int, rows: Tensor) -> tuple[Tensor, ...]:
         """These rows' part of the minibatch's gradient for each parameter, and then of its diagnostics."""
         part = Experience(*(column.index_select(0, rows) for column in batch))
-        clip = self._settings.clip
-        logits, values = self._network(part.observations)
+        clip, entropy_bonus = self._settings.clip, self._settings.entropy * unfaded
+        logits, values, hit_logits = self._network(part.observations)
         log_probabilities = (logits + part.masks).log_softmax(dim=1)
         log_ratio = log_probabilities.gather(1, part.actions) - part.log_probabilities
         ratio = log_ratio.exp()
@@ -114,6 +115,11 @@ class Learner:
         value_loss = torch.nn.functional.mse_loss(values, part.returns, reduction="sum") / 2
         entropy = -(log_probabilities.exp() * log_probabilities).sum()
         loss = (policy_loss + self._settings.value_weight * value_loss - entropy_bonus * entropy) / minibatch
+        if self._settings.advice:
+            loss = loss - self._settings.advice * unfaded * (log_probabilities * part.advised).sum() / minibatch
+        if hit_logits is not None:
+            foreseen = hit_logits.gather(1, part.actions)
+            loss = loss + binary_cross_entropy_with_logits(foreseen, part.blows, reduction="sum") / minibatch
         with torch.no_grad():
             figures = [policy_loss, value_loss, entropy, (ratio - 1 - log_ratio).sum(), (ratio != clipped).sum()]
             diagnostics = torch.stack(figures) / minibatch

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from training.agent import Floats
+from training.layers import Perceptron
 from training.observation.groups import GROUPS, feature_names
 from training.ppo.advantages import ReturnNormaliser
 from training.ppo.network import Network
@@ -28,9 +29,8 @@ class Distiller:
         still = feature_names(tuple(name for name in settings.observation if not GROUPS[name].restless))
         self._columns = [index for index, name in enumerate(feature_names(settings.observation)) if name in still]
         self._weight, size = settings.ppo.rnd, len(self._columns)
-        self._target = Network([(size, _WIDTH), (_WIDTH, _OUTPUTS)], _OUTPUTS, settings.seed + 1, last_gain=1)
-        shapes = [(size, _WIDTH), (_WIDTH, _WIDTH), (_WIDTH, _OUTPUTS)]
-        self._predictor = Network(shapes, _OUTPUTS, settings.seed + 2)
+        self._target = Network(Perceptron(size, [_WIDTH], _OUTPUTS, 0), settings.seed + 1, last_gain=1)
+        self._predictor = Network(Perceptron(size, [_WIDTH, _WIDTH], _OUTPUTS, 0), settings.seed + 2)
         self._adam = Adam(self._predictor)
         self._normaliser = ReturnNormaliser(settings.ppo.num_envs, settings.ppo.rnd_gamma)
         self._moments = torch.zeros((3, size), dtype=torch.float64)  # each feature's count, sum and sum of squares

@@ -1,5 +1,6 @@
 """Plays the current agent on a shard of the environment, and scores what it did."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -7,10 +8,13 @@ from numpy.typing import NDArray
 
 from data.rows import Ending, Rows, is_truncated
 from replay.env.shard import Actions, Shard
+from replay.zelda.ram.state import health
+from replay.zelda.tasks.guide import advice
 from rewards import Scheme
 from training.agent import Agent, Floats, sample
 from training.episodes import EpisodeLedger, Finished
 from training.ppo.curriculum import Milestone, advances, stage_of
+from training.ppo.practice import GRACE_STEPS, STAGE_STEPS
 
 
 class Rollout(NamedTuple):
@@ -24,6 +28,8 @@ class Rollout(NamedTuple):
     next_values: Floats
     rewards: Floats  # by head of the scheme
     ended: NDArray[np.bool_]
+    hurt: NDArray[np.bool_]
+    advised: NDArray[np.bool_]  # by action
 
 
 class Harvest(NamedTuple):
@@ -36,10 +42,16 @@ class Harvest(NamedTuple):
 
 
 class Collector:
-    """It follows one shard from rollout to rollout. With `saves`, each milestone has its state."""
+    """It follows one shard from rollout to rollout. With `saves`, each milestone has its state.
 
-    def __init__(self, shard: Shard, scheme: Scheme, saves: bool) -> None:
-        self._shard, self._saves = shard, saves
+    With `practice`, an episode that goes on from a saved state is cut off after so many stages.
+    """
+
+    def __init__(self, shard: Shard, scheme: Scheme, saves: bool, practice: int = 0, advises: bool = False) -> None:
+        self._shard, self._saves, self._practice = shard, saves, practice
+        self._advises = advises
+        self._passed = [0] * shard.size  # stages, in each episode
+        self._entered = [(0, 0)] * shard.size  # Link's health as his stage began, and his damage until then
         self._ledger = EpisodeLedger(scheme, len(shard.route.legs))
         self._stages, self._advances = [0] * shard.size, np.zeros(shard.size, np.int16)
         self._fresh = list(range(shard.size))  # the environments whose episodes are about to begin
@@ -53,27 +65,37 @@ class Collector:
             np.empty((length + 1, shard.size, heads), np.float32),
             np.zeros((*shape, heads), np.float32),
         )
+        advised = np.zeros_like(masks)
         milestones: list[Milestone] = []
+        cut_off: dict[tuple[int, int], Floats] = {}
         endings, advanced, time = shard.status["ending"], advances(shard), 0
 
         def act(shard: Shard) -> Actions:
             while self._fresh:
-                self._enter_stage(self._fresh.pop())
+                self._enter_stage(self._fresh.pop(), passed=0)
             logits, values[time] = agent.evaluate(agent.observer(shard, observations[time]))
             masks[time] = agent.mask(shard)
+            if self._advises:
+                advised[time] = masks[time] & (advice(shard.engine.memory, shard.views)[:, None] == agent.actions)
             choices[time], log_probabilities[time] = sample(logits, masks[time], shard.luck())
             return agent.actions[choices[time]]
 
         def after_step(shard: Shard) -> None:
             nonlocal time
-            if (truncated := is_truncated(endings)).any():  # the rest is estimated from the last state
-                last_values[time, truncated] = agent.evaluate(agent.observer(shard)[truncated])[1]
+            for env in is_truncated(endings).nonzero()[0].tolist():  # the rest is estimated from the last state
+                cut_off[time, env] = agent.observer.of_one(shard, env)
             for env in ((advanced != self._advances) | endings).nonzero()[0].tolist():
-                milestones.append(self._pass_milestone(env, time))
+                milestones.extend(self._pass_milestone(env, time))
+            for env in shard.status["has_run_out"].nonzero()[0].tolist() if self._practice else ():
+                if self._is_practice(env):  # a last swing, or a drop, may yet save it
+                    status = shard.status[env]
+                    status["last_step"] = min(status["last_step"], status["step"] + GRACE_STEPS)
             time += 1
 
         shard.play(act, length, after_step)
         values[length] = agent.evaluate(agent.observer(shard, observations[length]))[1]
+        if cut_off:
+            last_values[*np.transpose(list(cut_off))] = agent.evaluate(np.concatenate(list(cut_off.values())))[1]
 
         rows, _, steps = shard.take()
         scores = scheme.score(steps)
@@ -82,23 +104,37 @@ class Collector:
         next_values = np.where(ended[..., None], last_values, values[1:])
         rewards = scores.heads.astype(np.float32).reshape(*shape, -1)
         next_values[..., len(scheme.heads) :] = values[1:, :, len(scheme.heads) :]  # novelty knows no endings
-        rollout = Rollout(observations, masks, choices, log_probabilities, values[:-1], next_values, rewards, ended)
+        outcomes = rewards, ended, steps.hurt.reshape(shape), advised
+        rollout = Rollout(observations, masks, choices, log_probabilities, values[:-1], next_values, *outcomes)
         from_start = rows.episode == rows.origin
         counted = set(rows.episode[from_start & (rows.ending != Ending.NONE.value)].tolist())
         finished = [each for each in self._ledger.add(steps, scores) if each.number in counted]
         return Harvest(rollout, rows, milestones, finished, int(rows.leg[from_start].max(initial=0)))
 
-    def _enter_stage(self, env: int) -> None:
+    def _enter_stage(self, env: int, passed: int) -> None:
+        status = self._shard.status[env]
         self._stages[env], self._advances[env] = stage_of(self._shard, env), advances(self._shard)[env]
+        self._passed[env] = passed
+        if self._practice:
+            self._entered[env] = health(self._shard.engine.memory[env]), int(status["damage"])
+        if self._is_practice(env):
+            status["last_step"] = status["step"] + (STAGE_STEPS if passed < self._practice else 1)
 
-    def _pass_milestone(self, env: int, time: int) -> Milestone:
+    def _is_practice(self, env: int) -> bool:
+        status = self._shard.status[env]
+        return bool(self._practice and status["episode"] != status["origin"])
+
+    def _pass_milestone(self, env: int, time: int) -> Iterator[Milestone]:
         """The episode has left its stage: for another, or because it is over."""
-        status, stage = self._shard.status[env], self._stages[env]
-        episode = int(status["episode"])
+        status, (had, damage) = self._shard.status[env], self._entered[env]
+        harm = min(int(status["damage"] - damage) / (had + 1), 1)
+        left = Milestone(time, int(status["episode"]), self._stages[env], failed=False, harm=harm)
         if status["ending"]:
             self._fresh.append(env)
             won = bool(status["ending"] == Ending.WIN.value)
-            return Milestone(time, episode, stage, failed=not won, won=won)
-        self._enter_stage(env)
+            if not (self._is_practice(env) and self._passed[env] >= self._practice):
+                yield left._replace(failed=not won, won=won)
+            return
         state = self._shard.save(env) if self._saves else None
-        return Milestone(time, episode, stage, failed=False, next_stage=self._stages[env], state=state)
+        self._enter_stage(env, self._passed[env] + 1)
+        yield left._replace(next_stage=self._stages[env], state=state)

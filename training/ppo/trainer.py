@@ -4,33 +4,33 @@ import math
 import time
 from collections.abc import Generator
 from contextlib import ExitStack, closing
-from itertools import chain
+from itertools import chain, groupby
 
 import numpy as np
 import torch
 
 from data.errors import InputError, machine_faults_explained
-from replay.env.environment import Environment
-from replay.env.shard import Shard
 from replay.zelda.tasks.scenario import Scenario
 from rewards import Scheme
 from training.agent import Agent, Arrays, Floats, Trained
-from training.demonstrations import states_along
 from training.episodes import add_up, count_endings
-from training.evaluating import TRAINING_SEEDS, evaluate, keep_samples
-from training.layers import layer_shapes
+from training.evaluating import evaluate, keep_samples
+from training.layers import design_of
 from training.observation import Observer
-from training.ppo.advantages import ReturnNormaliser, estimate_advantages
+from training.ppo.advantages import ReturnNormaliser, coming_blows, estimate_advantages
 from training.ppo.backward import BackwardCurriculum
 from training.ppo.checkpoints import Checkpoint, TensorBoardLog, load_checkpoint, save_checkpoint
-from training.ppo.curriculum import Curriculum
-from training.ppo.learner import Experience, Learner, Spread, choose_device, worker_threads
+from training.ppo.course import LOT_SIZE, Course, whose_turn
+from training.ppo.learner import Experience, Learner, choose_device, worker_threads
 from training.ppo.network import Network
+from training.ppo.optimiser import Spread
+from training.ppo.practice import Practice
 from training.ppo.rnd import Distiller
-from training.ppo.rollout import Collector, Rollout
+from training.ppo.rollout import Harvest, Rollout
 from training.runs.folder import BEST, CHECKPOINT, EVALUATION, POLICY, encode_json, kept_name
 from training.runs.job import Job
 from training.runs.metrics import (
+    ALSO,
     ENDING,
     PHASE,
     PHASES,
@@ -97,15 +97,16 @@ def _learn(job: Job, scheme: Scheme, scenario: Scenario) -> Generator[Metrics, N
 class _Trainer:
     def __init__(self, job: Job, scheme: Scheme, scenario: Scenario, spread: Spread, resources: ExitStack) -> None:
         self.run, self.settings, self.scheme, self.spread = job.run, job.run.settings, scheme, spread
-        ppo, seed, actions = self.settings.ppo, self.settings.seed, len(self.settings.actions)
+        ppo, others = self.settings.ppo, job.other_scenarios()
         self.observer = Observer(self.settings.observation, self.settings.guidance)
-        heads = self.settings.value_heads(len(scheme.heads))
-        network = Network(layer_shapes(self.observer.size, ppo.hidden, actions, heads), actions, seed)
-        self.distiller = Distiller(self.settings) if ppo.rnd else None
-        self.learner = Learner(
-            ppo, network, choose_device(job.device), self.distiller.state if self.distiller else None
+        self.design, device = (
+            design_of(self.settings, self.settings.value_heads(len(scheme.heads))),
+            choose_device(job.device),
         )
-        self.normaliser = ReturnNormaliser(ppo.num_envs, scheme.gamma)
+        network = Network(self.design, self.settings.seed, device=device)
+        self.distiller = Distiller(self.settings) if ppo.rnd else None
+        self.learner = Learner(ppo, network, device, self.distiller.state if self.distiller else None)
+        self.normaliser = ReturnNormaliser(ppo.num_envs + LOT_SIZE * ppo.turns * len(others), scheme.gamma)
         resumes = (self.run.folder / CHECKPOINT).exists()
         if self.settings.started_from and not resumes:
             self.learner.restore(Trained(self.run, self.run.folder / kept_name(0)).weights())
@@ -118,24 +119,10 @@ class _Trainer:
         self.log = MetricsLog(self.checkpoint.metrics)
         self.tensorboard = TensorBoardLog(self.run, self.checkpoint.updates)
 
-        self.curriculum = Curriculum(ppo.curriculum, seed)
-        if win := self.settings.starts:
-            states = states_along(win, job.game, scenario, self.settings.guidance, scheme, job.engine)
-            start_step = self.checkpoint.metrics["start_step"][-1] if resumes else None
-            self.curriculum = BackwardCurriculum(ppo.curriculum, seed, states, start_step)
-        self.environment = Environment(
-            job.game,
-            scenario,
-            ppo.num_envs,
-            guidance=self.settings.guidance,
-            engine=job.engine,
-            workers=job.workers,
-            starts=self.curriculum.start_of,
-        )
-        resources.enter_context(self.environment)
-        self.environment.number_episodes(TRAINING_SEEDS + seed, self.checkpoint.next_episode)
-        self.collectors = {shard: Collector(shard, scheme, ppo.curriculum > 0) for shard in self.environment.shards}
-        self.environment.each(Shard.restart)  # before the clock starts, since it may compile
+        self.courses = [
+            Course(job, scheme, each, number, self.checkpoint, resources)
+            for number, each in enumerate([scenario, *others])
+        ]
         self.saved_at = -math.inf  # a folder that cannot be written shows at once
         self.started_at = time.monotonic() - self.checkpoint.metrics["seconds"].max(initial=0)
 
@@ -150,24 +137,24 @@ class _Trainer:
 
     def update(self) -> None:
         before, done = self.checkpoint, self.done
-        agent, scheme = Agent(before.weights, self.observer, self.settings.actions), self.scheme.at(done)
-        length, times = self.settings.ppo.rollout, [time.monotonic()]
-        harvests = self.environment.each(lambda shard: self.collectors[shard].collect(agent, scheme, length))
+        agent, scheme = Agent(self.design, before.weights, self.observer, self.settings.actions), self.scheme.at(done)
+        ppo, times = self.settings.ppo, [time.monotonic()]
+        lots = whose_turn(self.courses, ppo.turns, np.random.default_rng([self.settings.seed, before.updates, 2]))
+        harvests = list(self.spread(lambda lot: lot.collector.collect(agent, scheme, ppo.rollout), lots))
         times.append(time.monotonic())
         rollout = Rollout(
             *(np.concatenate(parts, axis=1) for parts in zip(*(each.rollout for each in harvests), strict=True))
         )
-        self.curriculum.learn(chain.from_iterable(each.milestones for each in harvests))
-        finished = [episode for each in harvests for episode in each.finished]
+        sums = {}
+        for course, played in groupby(zip(lots, harvests, strict=True), lambda pair: pair[0].course):
+            sums |= self._review(course, [harvest for _, harvest in played], scheme)
 
         random = np.random.default_rng([self.settings.seed, before.updates, 1])
         exploration: dict[str, float] = {}
-        by_head = self._advantages(rollout)
+        by_head = self._advantages(rollout, np.concatenate([lot.envs for lot in lots]))
         if self.distiller:
             novelty, exploration["rnd_error"] = self.distiller.rewards(rollout.observations[1:], random)
             by_head = np.concatenate([by_head, self._novelty_advantages(rollout, novelty)], axis=2)
-        if isinstance(self.curriculum, BackwardCurriculum):
-            exploration["start_step"] = self.curriculum.start_step
         batch = _experience(rollout, by_head)
         times.append(time.monotonic())
         diagnostics = self.learner.update(batch, done, random, self.spread)
@@ -176,16 +163,14 @@ class _Trainer:
             **exploration,
             **diagnostics,
             **{PHASE + phase: float(seconds) for phase, seconds in zip(PHASES, np.diff(times), strict=True)},
-            **add_up(finished, scheme),
-            **{f"{ENDING}{cause}/{place}": count for (cause, place), count in count_endings(finished).items()},
+            **sums,
             "explained_variance": _explained_variance(rollout.values, batch.returns.numpy()),
             "reward_divisor": self.normaliser.deviation,
-            "furthest_leg": max(each.furthest_leg for each in harvests),
             "steps": int(before.metrics["steps"].max(initial=0)) + rollout.choices.size,
             "seconds": math.ceil((time.monotonic() - self.started_at) * TICKS_PER_SECOND) / TICKS_PER_SECOND,
         }
         metrics, score = self.log.append(row), before.best_score
-        next_episode = max(int(each.rows.episode.max()) for each in harvests) + 1
+        next_episode = max(before.next_episode, *(int(each.rows.episode.max()) + 1 for each in harvests))
         after = Checkpoint(self.learner.state(), self.normaliser.moments.copy(), next_episode, metrics)
         if (latest := self._score(metrics)) >= score:
             self.unsaved[BEST], score = after.weights, latest
@@ -195,10 +180,24 @@ class _Trainer:
 
     def save(self) -> None:
         if self.checkpoint.updates:
-            save_checkpoint(self.run, self.checkpoint, self.unsaved)
+            curricula = {course.number: course.curriculum for course in self.courses}
+            practice = {number: each.as_arrays() for number, each in curricula.items() if isinstance(each, Practice)}
+            save_checkpoint(self.run, self.checkpoint._replace(practice=practice), self.unsaved)
             self.unsaved = {}
             self.tensorboard.catch_up(self.checkpoint.metrics)
         self.saved_at = time.monotonic()
+
+    def _review(self, course: Course, harvests: list[Harvest], scheme: Scheme) -> dict[str, float]:
+        """Tell its curriculum how it went, and give its part of the update's metrics."""
+        course.curriculum.learn(chain.from_iterable(each.milestones for each in harvests))
+        finished = [episode for each in harvests for episode in each.finished]
+        sums = add_up(finished, scheme)
+        if course.number:
+            return {f"{ALSO}{course.name}/{name}": sums[name] for name in ("episodes", "wins")}
+        if isinstance(course.curriculum, BackwardCurriculum):
+            sums["start_step"] = course.curriculum.start_step
+        endings = {f"{ENDING}{cause}/{place}": count for (cause, place), count in count_endings(finished).items()}
+        return {**sums, **endings, "furthest_leg": max(each.furthest_leg for each in harvests)}
 
     def _score(self, metrics: Metrics) -> tuple[float, ...]:
         """Recent wins, and then progress. Until they rest on enough episodes, the newest weights count as best."""
@@ -206,8 +205,8 @@ class _Trainer:
             return ()
         return tuple(latest_rate(metrics, name) or 0.0 for name in ("wins", self.settings.measure_of_progress))
 
-    def _advantages(self, rollout: Rollout) -> Floats:
-        rewards = self.normaliser(rollout.rewards, rollout.ended) if self.scheme.normalise else rollout.rewards
+    def _advantages(self, rollout: Rollout, envs: np.ndarray) -> Floats:
+        rewards = self.normaliser(rollout.rewards, rollout.ended, envs) if self.scheme.normalise else rollout.rewards
         values, next_values = rollout.values[..., : rewards.shape[2]], rollout.next_values[..., : rewards.shape[2]]
         gae_lambda = self.settings.ppo.gae_lambda
         return estimate_advantages(rewards, values, next_values, rollout.ended, self.scheme.gamma, gae_lambda)
@@ -228,6 +227,8 @@ def _experience(rollout: Rollout, by_head: Floats) -> Experience:
         rollout.log_probabilities,
         (advantages - advantages.mean()) / np.float32(advantages.std(dtype=np.float64) + 1e-8),
         by_head + rollout.values,
+        coming_blows(rollout.hurt, rollout.ended),
+        rollout.advised,
     )
     return Experience(*(torch.from_numpy(column.reshape(advantages.size, -1)) for column in columns))
 

@@ -34,6 +34,10 @@ class Job(NamedTuple):
         scheme = self.run.scheme(self.term_files, or_else="train a new run")
         return scheme, scenario_from(settings.scenario, self.game, f"the scenario in {source}")
 
+    def other_scenarios(self) -> list[Scenario]:
+        source = f"a scenario in {self.run.folder / SETTINGS}"
+        return [scenario_from(plain, self.game, source) for plain in self.run.settings.also]
+
 
 class Standing(NamedTuple):
     done: float  # the share of the run

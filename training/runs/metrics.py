@@ -30,6 +30,7 @@ USES: Final = "uses/"  # the same for each of WEAPONS: the steps that used it
 WEAPONS: Final = ("sword", "bombs", "item")
 STALLED_FIGHTS: Final = "stalled/fights"  # the episodes that were cut off while enemies were the objective
 ENDING: Final = "ending/"  # and CAUSE/PLACE: a count of episodes, from the first update that has one
+ALSO: Final = "also/"  # and SCENARIO/episodes or SCENARIO/wins: those sums, for each of the run's other scenarios
 PHASE: Final = "seconds/"  # and one of PHASES: the time that it took in this update
 PHASES: Final = ("playing", "preparing", "learning")
 COLUMNS: Final = {"steps": int, "seconds": float, "furthest_leg": int, **EPISODE_SUMS}

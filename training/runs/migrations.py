@@ -32,7 +32,12 @@ def _from_version_2(settings: Plain) -> Plain:
     return settings | {"format": 3, "scenario": settings["scenario"] | {"version": 3}}
 
 
-_MIGRATIONS = {1: _from_version_1, 2: _from_version_2}
+def _from_version_3(settings: Plain) -> Plain:
+    """Version 4 only added settings, and keys of a scenario."""
+    return settings | {"format": 4, "scenario": settings["scenario"] | {"version": 4}}
+
+
+_MIGRATIONS = {1: _from_version_1, 2: _from_version_2, 3: _from_version_3}
 
 
 def migrate(settings: Plain) -> Plain:

@@ -1,6 +1,6 @@
 """Everything that decides a run's result, as `settings.json` holds it."""
 
-from typing import Annotated, Any, Final
+from typing import Annotated, Any, Final, Literal
 
 import msgspec
 from msgspec import Meta
@@ -8,12 +8,13 @@ from msgspec import Meta
 from data.rows import Guidance
 from replay.zelda.actions import ACTION_COUNT
 
-FORMAT_VERSION: Final = 3
+FORMAT_VERSION: Final = 4
 DEFAULT_SCHEME: Final = "tuned"
 DEFAULT_MINUTES: Final = 3.0
 DEFAULT_GRID_STEPS: Final = 2_000_000  # by the clock, runs that are compared would get unequal play
 UNKNOWN_HASH: Final = "unknown"
 MOST_ROLLOUT_STEPS: Final = 2**20  # about 5 GB of observations and RAM
+MOST_ALSO: Final = 32
 
 Share = Annotated[float, Meta(ge=0, le=1)]
 Weight = Annotated[float, Meta(ge=0, le=1000)]
@@ -31,18 +32,27 @@ class PPOSettings(msgspec.Struct, frozen=True, kw_only=True):
     anneal: Share = 1.0  # how much of the learning rate is gone by the end of the run
     entropy: Weight = 0.01
     entropy_anneal: Share = 0.9  # the same, for the entropy bonus
+    advice: Weight = 0.0  # the weight of copying the guide's pushes and tools. It fades as the entropy bonus does
     clip: Share = 0.2
     gae_lambda: Share = msgspec.field(default=0.95, name="lambda")
     value_weight: Weight = 0.5
     gradient_limit: Annotated[float, Meta(gt=0)] = 0.5
     hidden: Annotated[tuple[Width, ...], Meta(max_length=4)] = (128, 128)
+    attention: Annotated[int, Meta(ge=0, le=512)] = 0  # the width of what it knows of each object; 0 for a perceptron
+    optimiser: Literal["adam", "muon"] = "adam"
     curriculum: Annotated[float, Meta(ge=0, le=0.95)] = 0.5  # the share of episodes that start from a saved state
+    practice: Annotated[int, Meta(ge=0, le=1024)] = 0  # the stages that those play; 0 for all that are left
+    turns: Annotated[int, Meta(ge=1, le=MOST_ALSO)] = (
+        4  # how many lots of consoles play the other scenarios in each update
+    )
     rnd: Weight = 0.0  # the weight of novelty, whose discounted return is scaled to a deviation of 1
     rnd_gamma: Annotated[float, Meta(ge=0, lt=1)] = 0.99
 
     def __post_init__(self) -> None:
         if self.num_envs * self.rollout > MOST_ROLLOUT_STEPS:
             raise ValueError(f"consoles x rollout may be at most {MOST_ROLLOUT_STEPS:,}")
+        if self.attention and not self.hidden:
+            raise ValueError("attention needs at least one layer in `hidden`")
 
 
 PPO_KEYS: Final = [field.encode_name for field in msgspec.structs.fields(PPOSettings)]
@@ -84,6 +94,7 @@ class RunSettings(msgspec.Struct, frozen=True, kw_only=True):
     ppo: PPOSettings
     scheme: dict[str, Any]  # whole, so that no later edit to a file changes the run
     scenario: dict[str, Any]
+    also: Annotated[tuple[dict[str, Any], ...], Meta(max_length=MOST_ALSO)] = ()  # scenarios that it learns as well
 
     @property
     def measure_of_progress(self) -> str:

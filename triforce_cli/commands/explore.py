@@ -74,7 +74,7 @@ def explore(
         path, seed = resume, earlier.seed
     else:
         task, seed = (
-            open_scenario(scenario or DEFAULT_SCENARIO, game),
+            open_scenario(scenario or DEFAULT_SCENARIO, game, for_search=True),
             secrets.randbelow(10**9) if seed is None else seed,
         )
         path = out or _free_name(Path(scenario or DEFAULT_SCENARIO).stem)

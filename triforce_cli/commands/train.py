@@ -32,6 +32,7 @@ Texts = list[str] | None
 def train(
     scheme: SchemesOption = None,
     scenario: Annotated[str | None, typer.Option(metavar="NAME|FILE", show_default="first-triforce")] = None,
+    also: Annotated[Texts, typer.Option(metavar="NAME|FILE,...", help="Learn these scenarios as well.")] = None,
     guidance: GuidanceOption = None,
     steps: Annotated[
         int | None, typer.Option(min=1, max=10**12, help="The length of each run.", show_default="2,000,000 in a grid")
@@ -74,7 +75,9 @@ def train(
         raise InputError(f"--minutes is {minutes}. Give a number above 0 and below a million.")
     if steps and minutes:
         raise InputError("--steps and --minutes both say when to stop. Give one of them.")
-    if resume and any((scheme, scenario, guidance, start_from, starts, seed is not None, seeds, sets, sweep, out)):
+    if resume and any(
+        (scheme, scenario, also, guidance, start_from, starts, seed is not None, seeds, sets, sweep, out)
+    ):
         raise InputError("--resume keeps a run's settings and folder. With it, only --steps or --minutes can change.")
     game = load_game(rom)
     engine, term_files = choose_engine(engine, game.verified), tuple(map(TermFile.read, terms or []))
@@ -90,9 +93,11 @@ def train(
         is_grid = runs[0].folder != resume
     else:
         source = Trained.find(start_from) if start_from else None
-        chosen = (
-            scenario_of_run(source, game, scenario) if source else open_scenario(scenario or DEFAULT_SCENARIO, game)
-        )
+        if source and not (starts and scenario):
+            chosen = scenario_of_run(source, game, scenario)
+        else:
+            chosen = open_scenario(scenario or DEFAULT_SCENARIO, game, for_search=bool(starts))
+        others = [open_scenario(name, game) for name in _listed(also or [])]
         own = [source.run.scheme(term_files, or_else="name another --scheme")] if source and not scheme else []
         schemes = own or load_schemes(scheme or [DEFAULT_SCHEME], term_files=term_files)
         is_grid = len(schemes) > 1 or bool(seeds or sweep)
@@ -100,7 +105,9 @@ def train(
             steps, minutes = (DEFAULT_GRID_STEPS, None) if is_grid else (None, DEFAULT_MINUTES)
         win = shortest_win(starts, game) if starts else None
         variants = [
-            plan.plan_run(game, chosen, each, changes, steps, minutes, guidance=guidance, source=source, starts=win)
+            plan.plan_run(
+                game, chosen, each, changes, steps, minutes, guidance=guidance, source=source, starts=win, also=others
+            )
             for changes in plan.combine_changes(sets or [], sweep or [], len(schemes) * (seeds or 1))
             for each in schemes
         ]
@@ -149,6 +156,16 @@ def train(
             f"  train it longer: {shlex.join(go_on)} --minutes {max(20, round(metrics['seconds'][-1] / 30))}\n"
             f"  compare schemes: {shlex.join(['triforce', 'train', *task, *with_rom])} {grid_of}"
         )
+
+
+def _listed(texts: list[str]) -> list[str]:
+    """Each is a file, or else names with commas between them."""
+    from training.runs.settings import MOST_ALSO
+
+    names = [name.strip() for text in texts for name in ([text] if Path(text).is_file() else text.split(","))]
+    if len(names := list(dict.fromkeys(filter(None, names)))) > MOST_ALSO:
+        raise InputError(f"--also names {len(names)} scenarios. Give at most {MOST_ALSO}.")
+    return names
 
 
 def _train_one(job: "Job") -> None:

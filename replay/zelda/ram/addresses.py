@@ -34,13 +34,19 @@ DROP_CYCLE: Final = 0x52A
 SWORD_CURSED: Final = 0x52E
 SOUND_EFFECT: Final = 0x605
 WARES: Final = 0x422  # three
+PRICES: Final = 0x430  # of those
 ROOM_TRIGGER: Final = 0x4CD
 GLEEOK_LOST_HEADS: Final = 0x511  # a bit each
+HELD_BY_LIKE_LIKE: Final = 0x512
+CANDLE_USED: Final = 0x513
+GLEEOK_HEADS: Final = ((0x43C, 0x449), (0x456, 0x463), (0x470, 0x47D), (0x399, 0x3C1))  # each one's X and Y
 POND_DRAINED: Final = 0x51A
 WHISTLE_BLOWN: Final = 0x51B
 MAZE_STEP: Final = 0x52F
 
 # Arrays with an entry per object slot. Link is slot 0.
+TIMER: Final = 0x28
+STUN: Final = 0x3D
 X: Final = 0x70
 Y: Final = 0x84
 FACING: Final = 0x98
@@ -52,6 +58,7 @@ DROP_LIFE: Final = 0x3A8
 PHASE: Final = 0x405
 GANON_DEATH: Final = 0x42C
 BOMBS_SWALLOWED: Final = 0x437
+FLIGHT: Final = 0x444
 GOHMA_EYE: Final = 0x46B
 HIT_POINTS: Final = 0x485
 UNPLACED: Final = 0x492

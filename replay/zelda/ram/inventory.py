@@ -64,3 +64,10 @@ def is_busy(ram: Ram, tool: int) -> bool:
     if tool == Tool.WHISTLE:
         return ram[at.POND_DRAINED] != 0
     return ram[at.STATE + (at.ARROW_SLOT if tool == Tool.ARROWS else at.BOOMERANG_SLOT)] != 0
+
+
+@compiled
+def is_burnt_out(ram: Ram) -> bool:
+    """Whether the blue candle's one flame for this screen has come and gone."""
+    burns = ram[at.STATE + at.FIRST_BOMB_SLOT] != 0 or ram[at.STATE + at.SECOND_BOMB_SLOT] != 0
+    return ram[at.CANDLE] == 1 and ram[at.CANDLE_USED] != 0 and not burns

@@ -159,6 +159,7 @@ def _do(atlas: Atlas, ledger: Ledger, journey: Journey, objective: str) -> Itera
         options = [Passage(0, (Need(Tool(task.tool).name.lower(), 1, once),))]
     elif ware := task.ware:
         options = [each for each, prize in prizes if prize.item == ware.item and prize.amount >= ware.amount]
+        options = [each.as_spare() for each in options if each.price] if task.is_spare else options
     elif task.objective == Objective.ITEM:  # of a cave's three, the middle one
         is_taken = ("taken", journey.place) in journey.done
         options = [Passage(0)] if is_taken else [each for each, _ in prizes[len(prizes) // 2 :] if len(prizes) != 2]

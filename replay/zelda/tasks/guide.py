@@ -17,17 +17,19 @@ from replay.zelda.actions import (
     Objective,
     Tool,
     action_of,
+    kind_of,
     menu_action,
 )
 from replay.zelda.ram import addresses as at
 from replay.zelda.ram.bosses import is_immune, is_open_from, tool_against, weak_slot
 from replay.zelda.ram.geometry import facing, offset
 from replay.zelda.ram.inventory import is_busy
-from replay.zelda.ram.state import Ram, Type, beam_ready, byte, is_active, is_drop
+from replay.zelda.ram.state import HEART, Ram, Type, beam_ready, byte, containers, health, is_active, is_drop
 from replay.zelda.ram.threats import STANDING, distance_in_line, gap, in_sword_reach, is_shot, is_threat
-from replay.zelda.tasks.referee import Views
+from replay.zelda.tasks.referee import Views, weak_wall
+from replay.zelda.tasks.route import UNSET
 from replay.zelda.world.obstacles import ANYWHERE, side_towards
-from replay.zelda.world.rooms import BOMBABLE, link_point, neighbour
+from replay.zelda.world.rooms import link_point, neighbour
 
 NO_CHOICE: Final = -1
 _SAFE_GAP: Final = 16.0  # pixels
@@ -57,14 +59,16 @@ def wield(views: Views, console: int, tool: int, direction: int) -> int:
 
 @compiled
 def do_deed(ram: Ram, views: Views, console: int) -> int:
-    """What the objective wants of Link where he stands, if that is more than walking."""
+    """What the objective wants of Link where he stands, if that is more than walking. A potion comes first."""
     status = views.status[console]
     objective, tool, side = variable(status["objective"]), variable(status["tool"]), facing(ram)
+    if 4 * health(ram) <= containers(ram) * HEART and views.possible[console, menu_action(Tool.POTION.value, side)]:
+        return wield(views, console, variable(Tool.POTION.value), side)
     if status["distance"] != 0:
         return NO_CHOICE
     if Objective.EXIT_N <= objective <= Objective.EXIT_W:
         side = objective - Objective.EXIT_N.value
-        tool = Tool.BOMBS.value if views.doors[console, side] == BOMBABLE else NO_TOOL
+        tool = NO_TOOL if weak_wall(views, console) == UNSET else Tool.BOMBS.value
     elif status["target"] != ANYWHERE:
         side = side_towards(link_point(ram), variable(status["target"]))
     if objective == Objective.PUSH:
@@ -162,4 +166,17 @@ def guide_actions(
         if action == NO_CHOICE and not under_fire:
             action = _attack(ram, views, console, byte(ram, at.BOMBS) - views.status[console]["keep_bombs"], fresh_luck)
         actions[console] = action if action != NO_CHOICE else _move(ram, views, console, fresh_luck)
+    return actions
+
+
+@allocating
+def advice(memory: NDArray[np.uint8], views: Views) -> NDArray[np.int8]:
+    """The guide's action where it pushes, or uses a tool that is needed, and elsewhere NO_CHOICE."""
+    actions = np.full(len(memory), NO_CHOICE, np.int8)
+    for console in range(len(memory)):
+        action = do_deed(memory[console], views, console)
+        if action == NO_CHOICE:
+            action = _attack(memory[console], views, console, variable(0), 1.0)
+        if action != NO_CHOICE and action != WAIT_ACTION and kind_of(action) != Kind.SWORD:
+            actions[console] = action
     return actions

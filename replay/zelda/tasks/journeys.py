@@ -55,7 +55,8 @@ class Ledger:
     def go(self, journey: Journey, passage: Passage, make_believe: bool = False) -> Journey | None:
         """None if Link lacks something, or if there is nothing left to take."""
         held, done, lacks = journey.held, journey.done, journey.lacks
-        if passage.prize and not passage.price and ("taken", journey.place) in done:
+        is_gift = passage.prize is not None and not passage.objective.startswith("buy")
+        if is_gift and ("taken", journey.place) in done:
             return None
         bill = (Need("rupees", passage.price, ("bought", len(done))),) if passage.price else ()
         for need in passage.needs + bill:
@@ -70,7 +71,7 @@ class Ledger:
                 if need.item not in self._endless:
                     held = {**held, need.item: max(held.get(need.item, 0) - need.amount, 0)}
         if passage.prize:
-            held, done = self._gain(held, passage.prize), done if passage.price else done | {("taken", journey.place)}
+            held, done = self._gain(held, passage.prize), done | {("taken", journey.place)} if is_gift else done
         place, point = (journey.place, journey.point) if passage.place is None else (passage.place, passage.point)
         if passage.prize and place >> LEVEL_SHIFT == 0 and place & CAVE_BIT:
             point = SERVED

@@ -74,6 +74,11 @@ class Passage(NamedTuple):
     def after(self, first: "Passage") -> "Passage":
         return self._replace(frames=first.frames + self.frames, needs=first.needs + self.needs)
 
+    def as_spare(self) -> "Passage":
+        """A purchase out of whatever has dropped, so that no account counts its price or its prize."""
+        assert self.prize
+        return self._replace(objective=f"buy spare {self.prize.name}", prize=self.prize._replace(amount=0), price=0)
+
 
 @lru_cache(1 << 13)
 def passages(atlas: Atlas, place: int, point: int) -> tuple[Passage, ...]:

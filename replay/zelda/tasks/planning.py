@@ -69,6 +69,8 @@ class _Stage:
         lacks = [lack for lack in dream.lacks if lack.item not in KEPT]
         if not lacks and (reached := list(islice(self._explore(make_believe=False), _MOST_KEPT))):
             return reached
+        if not dream.lacks:
+            raise InputError("no way there was found with the keys, bombs and rupees that Link has. Give him more.")
         lack = (lacks or dream.lacks)[0]
         raise InputError(f"{lack.message}. Get that at an earlier milestone, or give it in `start`.")
 
@@ -98,8 +100,9 @@ class _Stage:
                 yield journey
                 continue
             for passage in self._options(journey):
-                if further := self._ledger.go(journey, passage, make_believe):
-                    arrives = self._is_goal(journey.place, passage)
+                arrives = self._is_goal(journey.place, passage)
+                taken = passage.as_spare() if arrives and self._milestone.is_spare else passage
+                if further := self._ledger.go(journey, taken, make_believe):
                     heappush(queue, (self._rank(further, arrives), next(turn), further, arrives))
 
     def _rank(self, journey: Journey, is_there: bool) -> float:
@@ -110,16 +113,19 @@ class _Stage:
 
     def _has_it(self, journey: Journey) -> bool:
         prize = self._milestone.prize
-        return prize is not None and prize.item not in COUNTED and journey.held.get(prize.item, 0) >= prize.amount
+        if prize is None or prize.item in COUNTED or self._milestone.is_spare:
+            return False
+        return journey.held.get(prize.item, 0) >= prize.amount
 
     def _is_goal(self, place: int, passage: Passage) -> bool:
-        _, level, room, prize, is_zelda = self._milestone
+        _, level, room, prize, is_zelda, is_spare = self._milestone
         if is_zelda:
             return passage.objective == "zelda"
         if prize is None:
             return passage.place == (level or 0) << LEVEL_SHIFT | (room or 0)
         found = passage.prize
         is_it = found is not None and found.item == prize.item and found.amount >= prize.amount
+        is_it &= not is_spare or passage.price > 0
         return is_it and level in (None, place >> LEVEL_SHIFT) and room in (None, place % ROOMS)
 
     def _options(self, journey: Journey) -> Iterator[Passage]:

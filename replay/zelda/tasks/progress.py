@@ -1,20 +1,20 @@
 """How far along the route Link is, and what it wants of him next."""
 
-from typing import Any, Final
+from typing import Any
 
 from data.compiled import compiled, variable
 from replay.zelda.actions import NO_TOOL, Kind, Objective, Tool, kind_of, tool_of
 from replay.zelda.ram import addresses as at
-from replay.zelda.ram.inventory import can_use
+from replay.zelda.ram.inventory import can_use, is_burnt_out
 from replay.zelda.ram.modes import Mode
 from replay.zelda.ram.prizes import GOODS, goods_held, has_enough, shelf_of
-from replay.zelda.ram.state import Ram, place
+from replay.zelda.ram.state import Ram, byte, place
 from replay.zelda.tasks.route import UNSET, Route, room_index, way_back
-from replay.zelda.world.obstacles import ANYWHERE, BEFORE_ZELDA, SHELVES, Deed, way_through_maze
+from replay.zelda.world.obstacles import ANYWHERE, BEFORE_ZELDA, SHELVES, Deed, opener, way_through_maze
 from replay.zelda.world.rooms import ANY_LANE, ITEM_TAKEN, room_flags_address
 from replay.zelda.world.wavefront import count_quarry
 
-_POTION: Final = GOODS.index("potion")
+_POTION, _RUPEES = GOODS.index("potion"), GOODS.index("rupees")
 
 
 @compiled
@@ -34,7 +34,10 @@ def _is_done(ram: Ram, here: int, leg: Any, task: Any, status: Any) -> bool:
         return False
     if task["objective"] == Objective.WARE:
         had, status["ware_held"] = status["ware_held"], goods_held(ram, variable(task["good"]))
-        return UNSET < had < status["ware_held"] or has_enough(ram, variable(task["good"]), variable(task["grade"]))
+        good, grade = variable(task["good"]), variable(task["grade"])
+        price = byte(ram, at.PRICES + shelf_of(ram, good, grade))
+        is_too_dear = task["is_spare"] and goods_held(ram, variable(_RUPEES)) - price < leg["keep_rupees"]
+        return UNSET < had < status["ware_held"] or has_enough(ram, good, grade) or is_too_dear
     if task["objective"] == Objective.USE:
         return _has_just_used(status, variable(task["tool"]))
     if task["objective"] == Objective.ZELDA:
@@ -78,6 +81,11 @@ def _deed_of(ram: Ram, leg: Any, task: Any) -> Deed:
 
 
 @compiled
+def _has_missed_the_bush(ram: Ram, leg: Any) -> bool:
+    return leg["exit"] == Objective.STAIRS and is_burnt_out(ram) and opener(ram, variable(ANYWHERE)).tool == Tool.CANDLE
+
+
+@compiled
 def aim(ram: Ram, route: Route, status: Any) -> tuple[Deed, int]:
     """Set the place that the route wants next. Returns what it wants done, and the lane of an exit."""
     status["wanted"] = UNSET
@@ -95,6 +103,9 @@ def aim(ram: Ram, route: Route, status: Any) -> tuple[Deed, int]:
         way_out, status["wanted"], lane = variable(way["exit"]), way["place"], variable(way["lane"])
     elif task["objective"] != Objective.NONE:
         return _deed_of(ram, leg, task), ANY_LANE
+    elif status["leg"] and _has_missed_the_bush(ram, leg):  # the blue candle lights again once Link has been away
+        way = route.ways[index, before["room_index"]]
+        way_out, status["wanted"], lane = variable(way["exit"]), way["place"], variable(way["lane"])
     else:
         way_out, lane, target = variable(leg["exit"]), variable(leg["lane"]), variable(leg["target"])
         status["wanted"] = route.legs[status["leg"] + 1]["place"]

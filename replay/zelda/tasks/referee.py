@@ -10,21 +10,31 @@ from data.rows import NO_DISTANCE, WRITE, Ending
 from replay.zelda.actions import (
     ACTION_COUNT,
     DIRECTION_BITS,
-    FIRST_MENU_ACTION,
     PLAIN_ACTION_COUNT,
+    TOOL_COUNT,
     Kind,
     Objective,
     Tool,
     action_of,
     kind_of,
     menu_action,
-    tool_of,
 )
 from replay.zelda.ram import addresses as at
 from replay.zelda.ram.bosses import tool_against
-from replay.zelda.ram.inventory import can_strike, can_use, selected_tool
+from replay.zelda.ram.inventory import can_strike, can_use, is_busy, selected_tool
 from replay.zelda.ram.modes import Mode
-from replay.zelda.ram.state import CAVE_BIT, LEVEL_SHIFT, PLACES, Ram, byte, health, item_value, place
+from replay.zelda.ram.state import (
+    CAVE_BIT,
+    HEART,
+    LEVEL_SHIFT,
+    PLACES,
+    Ram,
+    byte,
+    containers,
+    health,
+    item_value,
+    place,
+)
 from replay.zelda.ram.threats import MOTION_SIZE, track_motion
 from replay.zelda.tasks.discovery import discover
 from replay.zelda.tasks.progress import aim, follow
@@ -48,7 +58,9 @@ from replay.zelda.world.rooms import (
     read_doors,
     read_walk_mask,
 )
-from replay.zelda.world.wavefront import fill_wavefront
+from replay.zelda.world.wavefront import fill_wavefront, is_quarry
+
+_BOMB_MARGIN, _RUPEE_MARGIN = 2, 10  # kept above what the route needs, for those that will miss
 
 STATUS: Final = np.dtype(
     [
@@ -85,6 +97,7 @@ STATUS: Final = np.dtype(
         ("objective", "u1"),
         ("ending", "u1"),
         ("on_route", "?"),
+        ("has_run_out", "?"),  # of the bombs or arrows that the objective takes
     ],
     align=True,
 )
@@ -149,21 +162,54 @@ def _map(memory: Ram, views: Views, console: int, deed: Deed, lane: int) -> None
 
 
 @compiled
+def _is_called_for(ram: Ram, tool: int) -> bool:
+    """Whether an enemy here can be hurt by nothing else."""
+    for slot in range(at.FIRST_OBJECT_SLOT, at.LAST_OBJECT_SLOT + 1):
+        if ram[at.TYPE + slot] and is_quarry(ram, slot) and tool_against(ram, slot) == tool:
+            return True
+    return False
+
+
+@compiled
+def weak_wall(views: Views, console: int) -> int:
+    """The side whose wall must be bombed for the route to go on, or UNSET."""
+    side = views.status[console]["objective"] - Objective.EXIT_N.value
+    return side if 0 <= side < 4 and views.doors[console, side] == BOMBABLE else UNSET
+
+
+@compiled
+def _has_run_out(ram: Ram, views: Views, console: int) -> bool:
+    status = views.status[console]
+    for tool in (Tool.BOMBS.value, Tool.ARROWS.value):
+        if not (can_use(ram, tool) or is_busy(ram, tool)) and (
+            status["tool"] == tool
+            or (tool == Tool.BOMBS and weak_wall(views, console) != UNSET)
+            or (status["objective"] == Objective.ENEMIES and _is_called_for(ram, tool))
+        ):
+            return True
+    return False
+
+
+@compiled
 def _is_wasted(ram: Ram, views: Views, console: int, tool: int) -> bool:
     """Whether using a tool here would spend what the route needs, or carry Link off it."""
     status = views.status[console]
-    side = status["objective"] - Objective.EXIT_N.value
-    at_a_weak_wall = 0 <= side < 4 and views.doors[console, side] == BOMBABLE and tool == Tool.BOMBS
-    if status["objective"] == Objective.NONE or (
-        status["distance"] == 0 and (status["tool"] == tool or at_a_weak_wall)
-    ):
+    at_a_weak_wall = tool == Tool.BOMBS and weak_wall(views, console) != UNSET
+    if status["objective"] == Objective.NONE:
         return False
-    for slot in range(at.FIRST_OBJECT_SLOT, at.LAST_OBJECT_SLOT + 1):
-        if ram[at.TYPE + slot] and tool_against(ram, slot) == tool:
-            return False
-    if tool == Tool.BOMBS or tool == Tool.ARROWS:
-        return ram[at.BOMBS] <= status["keep_bombs"] if tool == Tool.BOMBS else ram[at.RUPEES] <= status["keep_rupees"]
-    return tool == Tool.WHISTLE or (tool == Tool.CANDLE and ram[at.LEVEL] == 0)  # the blue one lights once a screen
+    if status["distance"] == 0 and (status["tool"] == tool or at_a_weak_wall):
+        return tool == Tool.BOMBS and is_busy(ram, tool)
+    if _is_called_for(ram, tool):
+        return False
+    if tool == Tool.BOMBS:
+        return ram[at.BOMBS] <= status["keep_bombs"] + _BOMB_MARGIN * (status["keep_bombs"] > 0)
+    if tool == Tool.ARROWS:
+        return ram[at.RUPEES] <= status["keep_rupees"] + _RUPEE_MARGIN * (status["keep_rupees"] > 0)
+    if tool == Tool.POTION:
+        return 2 * health(ram) > containers(ram) * HEART
+    if tool == Tool.CANDLE:
+        return ram[at.LEVEL] == 0  # the blue one lights once a screen
+    return tool == Tool.WHISTLE or tool == Tool.FOOD or tool == Tool.LETTER
 
 
 @compiled
@@ -177,9 +223,11 @@ def _mask(ram: Ram, views: Views, console: int, menu: bool) -> None:
     by_kind = (True, armed and can_strike(ram), usable and selected == Tool.BOMBS, usable and selected != Tool.BOMBS)
     for action in range(PLAIN_ACTION_COUNT):
         possible[action] = allowed[action] = by_kind[kind_of(action)]
-    for action in range(FIRST_MENU_ACTION, ACTION_COUNT if menu else 0):
-        possible[action] = armed and can_use(ram, tool_of(action))
-        allowed[action] = possible[action] and not _is_wasted(ram, views, console, tool_of(action))
+    for tool in range(TOOL_COUNT if menu else 0):
+        works = armed and can_use(ram, tool)
+        helps = works and not _is_wasted(ram, views, console, tool)
+        for side in range(4):
+            possible[menu_action(tool, side)], allowed[menu_action(tool, side)] = works, helps
     for action in range(action_of(Kind.BOMBS.value, 0), PLAIN_ACTION_COUNT if menu and usable else 0):
         allowed[action] &= allowed[menu_action(selected, 0)]
     for side in range(4 if objective != Objective.NONE else 0):
@@ -242,4 +290,5 @@ def judge(memory: Ram, route: Route, views: Views, console: int, frames: int) ->
     status["objective"], status["tool"], status["target"] = deed = next_deed(memory, views.doors[console], wanted)
     _map(memory, views, console, deed, lane)
     status["distance"] = views.distances[console, point]
+    status["has_run_out"] = _has_run_out(memory, views, console)
     _mask(memory, views, console, rules["menu"] != 0)

@@ -21,7 +21,7 @@ from replay.zelda.world.rooms import ANY_LANE
 UNSET: Final = -1
 KEPT: Final = ("keys", "bombs", "rupees")
 
-TASK: Final = np.dtype([("objective", "u1"), ("tool", "i1"), ("good", "i1"), ("grade", "u1")])
+TASK: Final = np.dtype([("objective", "u1"), ("tool", "i1"), ("good", "i1"), ("grade", "u1"), ("is_spare", "?")])
 LEG: Final = np.dtype(
     [(name, "i2") for name in ("place", "room_index", "exit", "lane", "target")]
     + [(f"keep_{item}", "i2") for item in KEPT]
@@ -50,8 +50,9 @@ def tabulate(scenario: Scenario, game: Game, guidance: Guidance) -> Route:
         legs[index] = (leg.place, rooms[leg.place], way_out, lane, square_point(leg.at), *keep)
         # A Triforce that carries Link out is the leg's exit.
         named = [task for task in map(parse_task, leg.objectives) if task.objective != way_out]
-        for turn, (objective, tool, ware) in enumerate(named):
-            tasks[index, turn] = (objective, tool, *((GOODS.index(ware.item), ware.amount) if ware else (UNSET, 0)))
+        for turn, (objective, tool, ware, is_spare) in enumerate(named):
+            good, grade = (GOODS.index(ware.item), ware.amount) if ware else (UNSET, 0)
+            tasks[index, turn] = (objective, tool, good, grade, is_spare)
 
     arrivals: dict[int, dict[int, tuple[int, int, int]]] = {room: {} for room in rooms}
     for (here, there), way_out, lane in zip(pairwise(route), exits, legs["lane"].tolist(), strict=False):

@@ -19,7 +19,7 @@ from replay.zelda.ram.state import CAVE_BIT, HEART, ITEMS, LEVEL_SHIFT, START_PL
 from replay.zelda.tasks.wording import first_misreading, parse_milestone, parse_task
 
 DEFAULT_SCENARIO = "first-triforce"
-VERSION = 3  # each has only added keys, so an older file reads as it is
+VERSION = 4  # each has only added keys, so an older file reads as it is
 MAX_LEGS = 1024
 MAX_MILESTONES = 64
 MOST_OBJECTIVES = 4
@@ -74,6 +74,7 @@ class Start(Kit, frozen=True, kw_only=True):
     lane: Pixel | None = None
     random_leg: bool = False
     power_on: bool = False  # by buttons alone, with nothing written
+    distinct: bool = False  # from power-on: a seed's episodes each wait a time of their own, which training's never do
 
 
 class Goal(Section, frozen=True, kw_only=True):
@@ -87,11 +88,12 @@ class Goal(Section, frozen=True, kw_only=True):
 
 
 class Scenario(Section, frozen=True, kw_only=True):
-    version: Literal[1, 2, 3] = 3
+    version: Literal[1, 2, 3, 4] = 4
     name: str = ""  # the file's name, unless given
     description: str = ""
     route: Annotated[tuple[Leg, ...], Meta(max_length=MAX_LEGS)] = ()
     milestones: Annotated[tuple[str, ...], Meta(max_length=MAX_MILESTONES)] = ()  # a route is planned between them
+    search_as: str = ""  # a built-in scenario that `explore` wins in its place, since a search needs no precautions
     trust_route: bool = False  # it needs luck, such as a drop, so it is not checked
     menu: bool = False  # there are actions that work the item menu
     goal: Goal = Goal()  # with milestones it may be left out, for all of them
@@ -180,7 +182,7 @@ def built_in_scenarios(game_name: str) -> dict[str, Path]:
     return {path.stem: path for path in sorted((_BUILT_IN / game_name).glob("*.toml"))}
 
 
-def load_scenario(name_or_file: str | Path, game: Game) -> Scenario:
+def load_scenario(name_or_file: str | Path, game: Game, for_search: bool = False) -> Scenario:
     built_in = built_in_scenarios(game.name)
     path = built_in.get(str(name_or_file), Path(name_or_file))
     if not path.is_file():
@@ -189,7 +191,12 @@ def load_scenario(name_or_file: str | Path, game: Game) -> Scenario:
             f"{nearest(str(name_or_file), built_in)}"
         )
     scenario = scenario_from(read_toml(path), game, str(path))
-    return msgspec.structs.replace(scenario, name=scenario.name or path.stem)
+    name = scenario.name or path.stem
+    if for_search and scenario.search_as:
+        if scenario.search_as not in built_in:
+            raise InputError(f"{path}: search_as names no built-in scenario. {nearest(scenario.search_as, built_in)}")
+        scenario = load_scenario(scenario.search_as, game)
+    return msgspec.structs.replace(scenario, name=name)
 
 
 def scenario_from(plain: dict[str, Any], game: Game, source: str) -> Scenario:
@@ -236,7 +243,9 @@ def _first_fault(scenario: Scenario, game: Game) -> str | None:
         return "start.level and start.room are for a scenario with no route. Leave them out, or the route."
     if start.level not in levels:
         return f"start.level is {start.level}, but this game starts on levels {sorted(levels)}."
-    if start.power_on and (start != Start(power_on=True) or scenario.every_step != Kit()):
+    if start.distinct and not start.power_on:
+        return "start.distinct is for start.power_on. Other starts all differ anyway, so leave it out."
+    if start.power_on and (start != Start(power_on=True, distinct=start.distinct) or scenario.every_step != Kit()):
         return "start.power_on writes nothing to RAM. Leave out the rest of `start`, and `every_step`."
     if start.power_on and route and route[0].place != START_PLACE:
         return f"start.power_on begins in room 0x{START_PLACE:02X}, so the route must too."

@@ -84,7 +84,7 @@ def opener(ram: Ram, statue: int) -> Deed:
             return Deed(Objective.USE.value, tool, _secret_point(ram))
         if kind == Type.LOOSE_ROCK or kind == Type.LOOSE_GRAVE:
             return Deed(Objective.PUSH.value, NO_TOOL, _secret_point(ram))
-        if statue != ANYWHERE:
+        if statue != ANYWHERE and not is_floor(ram, statue % GRID_COLUMNS, statue // GRID_COLUMNS):  # it sets no flag
             return Deed(Objective.PUSH.value, NO_TOOL, statue)
     if place(ram) == _POND and ram[at.POND_DRAINED] < 12:
         return Deed(Objective.USE.value, Tool.WHISTLE.value, ANYWHERE)
