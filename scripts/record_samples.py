@@ -139,7 +139,7 @@ RECORDINGS: dict[str, tuple[str | Path, Policy, int]] = {
     **{f"dungeon{level}": (f"dungeon{level}", guide(), 1) for level in range(4, 10)},
 }
 # name: scenario. Each is the first win that `explore` finds.
-SEARCHES: dict[str, str | Path] = {"quest": "first-quest", "collector": SCENARIOS / "collector.toml"}
+SEARCHES: dict[str, str | Path] = {"quest": "quick-quest", "collector": SCENARIOS / "collector.toml"}
 
 
 def main() -> None:

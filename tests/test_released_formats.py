@@ -1,4 +1,4 @@
-"""Files that releases 0.1.1 and 0.2.0 stored, against the figures that they gave for them."""
+"""Files that releases 0.1.1, 0.2.0 and 0.3.0 stored, against the figures that they gave for them."""
 
 import json
 import shutil
@@ -63,4 +63,14 @@ def test_files_of_version_2_mean_the_same(triforce, tmp_path):
     options = "--policy=run", f"--scenario={DATA / 'scenario-v2.toml'}", "--episodes=20", "--seed=1", "--json"
     played = json.loads(triforce("record", *options).stdout)
     assert (played["steps"], played["frames"], played["wins"]) == (1052, 5082, 18)
+    assert json.loads(triforce("train", "--resume=run", "--steps=22528", "--json").stdout)["steps"] == 22528
+
+
+def test_files_of_version_3_mean_the_same(triforce, tmp_path):
+    scored = json.loads(triforce("rescore", DATA / "trace-v3.parquet", "--scheme=tuned", "--json").stdout)
+    assert (scored["steps"], scored["wins"], scored["schemes"]["tuned"]["total"]) == (25, 1, pytest.approx(4.49))
+    shutil.copytree(RUN.with_name("run-v3"), tmp_path / "run")
+    options = "--policy=run", f"--scenario={DATA / 'scenario-v3.toml'}", "--episodes=20", "--seed=1", "--json"
+    played = json.loads(triforce("record", *options).stdout)
+    assert (played["steps"], played["frames"], played["wins"]) == (563, 2833, 20)
     assert json.loads(triforce("train", "--resume=run", "--steps=22528", "--json").stdout)["steps"] == 22528

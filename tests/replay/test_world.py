@@ -85,7 +85,7 @@ def test_the_real_world_has_each_item_where_the_game_puts_it(triforce, zelda_rom
 
 
 def test_no_dungeon_starts_with_more_than_the_quest_brings_to_it(zelda):
-    quest = open_scenario("first-quest", zelda)
+    quest = open_scenario("quick-quest", zelda)
     with surveying(zelda) as atlas:
         arrivals = [visit[0] for visit in visits(walk_route(quest, atlas))]
         for level in range(2, 10):

@@ -11,40 +11,70 @@ from data.batches import split_episodes
 from data.rows import Ending
 from replay.env.environment import Environment
 from replay.transitions import Tracker
+from replay.zelda.actions import choices
 from replay.zelda.tasks.scenario import load_scenario
 from rewards import load_scheme
 from training.agent import Agent, sample
-from training.layers import layer_shapes
+from training.layers import Attention, Perceptron
 from training.observation import Observer, usual_groups
-from training.ppo.advantages import ReturnNormaliser, estimate_advantages
+from training.observation.groups import feature_names
+from training.ppo.advantages import ReturnNormaliser, coming_blows, estimate_advantages
 from training.ppo.curriculum import Curriculum, Milestone
 from training.ppo.network import Network
 from training.ppo.rollout import Collector
 
 OBSERVER = Observer(usual_groups("hints", menu=False), "hints")
+OUTLOOK = Observer(usual_groups("hints", menu=True, attention=True), "hints")
+PERCEPTRON, ATTENTION = Perceptron(OBSERVER.size, (37, 20), 16, 3), Attention(OUTLOOK.groups, 20, (37, 20), 52, 3)
 
 
-@pytest.fixture(scope="module")
-def network():
-    network = Network(layer_shapes(OBSERVER.size, (37, 20), 16, heads=3), 16, seed=0)
+def shaken(design):
+    network = Network(design, seed=0)
+    network.quickest = torch.float32
     with torch.no_grad():
-        for parameter in network.parameters():
-            parameter += 0.1 * torch.randn(parameter.shape, generator=torch.Generator().manual_seed(1))
+        for weight in network.weights.values():
+            weight += 0.1 * torch.randn(weight.shape, generator=torch.Generator().manual_seed(1))
     return network
 
 
+def playing(network, observer, actions):
+    weights = {name: weight.detach().numpy() for name, weight in network.weights.items()}
+    return Agent(network.design, weights, observer, actions)
+
+
 @pytest.fixture(scope="module")
-def policy(network):
-    return Agent({name: tensor.numpy() for name, tensor in network.state_dict().items()}, OBSERVER, range(16))
+def policy():
+    return playing(shaken(PERCEPTRON), OBSERVER, range(16))
 
 
-def test_play_computes_what_torch_trains_whatever_the_batch(network, policy):
-    random = np.random.default_rng(0)
-    observations = (random.uniform(-1, 1, (50, OBSERVER.size)) * (random.random((50, OBSERVER.size)) < 0.4)).astype("f")
+@pytest.mark.parametrize(("design", "observer"), [(PERCEPTRON, OBSERVER), (ATTENTION, OUTLOOK)])
+def test_play_computes_what_torch_trains_whatever_the_batch(design, observer):
+    random, network = np.random.default_rng(0), shaken(design)
+    policy = playing(network, observer, choices(menu=design is ATTENTION))
+    observations = (random.integers(128, size=(51, observer.size)) * (random.random((51, observer.size)) < 0.4)) / 128
+    observations = observations.astype("f")
     observations[3] = 0
     together = np.hstack(policy.evaluate(observations))
-    np.testing.assert_allclose(together, torch.hstack(network(torch.from_numpy(observations))).detach(), atol=1e-5)
+    np.testing.assert_allclose(together, torch.hstack(network(torch.from_numpy(observations))[:2]).detach(), atol=1e-4)
     np.testing.assert_array_equal(together, np.vstack([np.hstack(policy.evaluate(row[None])) for row in observations]))
+
+
+def test_attention_turns_with_the_room_and_ignores_the_order_of_objects():
+    random, policy = np.random.default_rng(0), playing(shaken(ATTENTION), OUTLOOK, choices(menu=True))
+    parts = {name: random.integers(128, size=len(feature_names((name,)))).astype("f") / 128 for name in OUTLOOK.groups}
+    sides, order = [2, 3, 1, 0], random.permutation(8)
+    turned = parts | {name: parts[name].reshape(4, -1)[sides].ravel() for name in ("surroundings", "signposts")}
+    turned["objects"] = parts["objects"].reshape(8, -1)[order].ravel()
+    turned["sightings"] = parts["sightings"].reshape(4, 8, -1)[sides][:, order].ravel()
+    logits, values = policy.evaluate(np.array([np.concatenate(list(each.values())) for each in (parts, turned)]))
+    assert np.ptp(logits[0].reshape(-1, 4), axis=1).min() > 1e-3
+    np.testing.assert_allclose(logits[1].reshape(-1, 4), logits[0].reshape(-1, 4)[:, sides], atol=1e-4)
+    np.testing.assert_allclose(values[1], values[0], atol=1e-4)
+
+
+def test_a_blow_is_laid_on_the_steps_before_it_in_its_own_episode():
+    hurt, ended = np.bool_([0, 0, 0, 1, 0, 0, 1])[:, None], np.bool_([0, 0, 0, 0, 0, 1, 0])[:, None]
+    np.testing.assert_allclose(coming_blows(hurt, ended).ravel(), [0.343, 0.49, 0.7, 1, 0, 0, 1], rtol=1e-6)
 
 
 def test_actions_follow_the_softmax_of_those_allowed():

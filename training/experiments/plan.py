@@ -68,8 +68,10 @@ def plan_run(
     if source:
         ppo.setdefault("hidden", list(source.run.settings.ppo.hidden))
         ppo.setdefault("attention", source.run.settings.ppo.attention)
-    for other in also:
+    for index, other in enumerate(also):
         other.choose_guidance(guided)
+        if any(other.name == earlier.name for earlier in also[:index]):
+            raise InputError(f"Two scenarios of --also are called {other.name}. Give one of them another `name`.")
     learner, menu = convert(ppo, PPOSettings, "--set"), any(each.menu for each in (scenario, *also))
     settings = RunSettings(
         game=game.name,

@@ -68,8 +68,8 @@ class Course:
 
 
 def whose_turn(courses: list[Course], turns: int, random: np.random.Generator) -> list[Lot]:
-    """All of the run's own, and so many of the others'. The root keeps the hardest from taking every turn."""
+    """All of the run's own, and so many of the others'. Each is drawn by how much it has to practise."""
     own, *others = courses
-    needs = np.sqrt([course.curriculum.need for course in others])
+    needs = np.array([course.curriculum.need for course in others])
     counts = random.multinomial(turns, needs / needs.sum()) if others else []
     return [*own.lots, *(lot for course, count in zip(others, counts, strict=True) for lot in course.lots[:count])]

@@ -22,7 +22,7 @@ from data.files import replace_file
 from rewards import Scheme, TermFile
 from rewards.terms.catalogue import catalogue
 from training.runs.evaluation import Evaluation
-from training.runs.metrics import COLUMNS, ENDING, Metrics
+from training.runs.metrics import ALSO, COLUMNS, ENDING, Metrics
 from training.runs.migrations import migrate
 from training.runs.settings import FORMAT_VERSION, UNKNOWN_HASH, RunSettings
 
@@ -194,7 +194,7 @@ def encode_json(value: msgspec.Struct) -> bytes:
 def encode_metrics(metrics: Metrics) -> bytes:
     """Whole numbers stay exact, and the rest are single precision, which keeps a study small."""
     columns = {
-        name: column.astype(np.int64 if COLUMNS.get(name) is int or name.startswith(ENDING) else np.float32)
+        name: column.astype(np.int64 if COLUMNS.get(name) is int or name.startswith((ENDING, ALSO)) else np.float32)
         for name, column in metrics.items()
     }
     sink = pa.BufferOutputStream()

@@ -17,7 +17,11 @@ _LABEL_WIDTH: Final = 16  # of a value
 
 
 def scenario_content(settings: RunSettings) -> Flat:
-    return dict(_flatten({key: value for key, value in settings.scenario.items() if key not in _NO_EFFECT}))
+    return _content(settings.scenario)
+
+
+def _content(scenario: dict[str, Any]) -> Flat:
+    return dict(_flatten({key: value for key, value in scenario.items() if key not in _NO_EFFECT}))
 
 
 def run_content(settings: RunSettings) -> Flat:
@@ -29,12 +33,14 @@ def run_content(settings: RunSettings) -> Flat:
         damage.pop("factor", None)
     if damage.get("rule") == "keep":
         damage.pop("protect", None)
+    others = [_content(scenario) for scenario in settings.also]
     whole = {
         "steps": settings.steps,
         "minutes": settings.minutes,
         "guidance": settings.guidance,
         "started_from": settings.started_from.sha256 if settings.started_from else None,
         "starts": f"{zlib.crc32(msgspec.json.encode(settings.starts)):08x}" if settings.starts else None,
+        "also": f"{zlib.crc32(fingerprint(sorted(others, key=fingerprint))):08x}" if others else None,
         "observation": settings.observation,
         "actions": settings.actions,
         "rom_sha1": settings.rom_sha1,
@@ -42,6 +48,7 @@ def run_content(settings: RunSettings) -> Flat:
     }
     sources = {f"{name}.source": source for name, source in settings.term_hashes.items()}
     ppo = msgspec.to_builtins(settings.ppo) | ({} if settings.ppo.rnd else {"rnd_gamma": None})
+    ppo |= {} if others else {"turns": None}
     tables = _flatten(ppo | scheme | terms)
     flat = whole | {key.removesuffix(".amount"): value for key, value in tables} | sources
     # An older run lacks the keys that a newer one leaves empty.

@@ -60,6 +60,19 @@ def phase_shares(metrics: Metrics) -> dict[str, float]:
     return {phase: each / sum(seconds.values()) for phase, each in seconds.items() if each}
 
 
+def latest_of_others(metrics: Metrics) -> dict[str, tuple[int, int]]:
+    """The wins and episodes of each of the run's other scenarios, over its last tenth."""
+    first, won = (
+        len(metrics["steps"]) * 9 // 10,
+        [name for name in metrics if name.startswith(ALSO) and name.endswith("/wins")],
+    )
+    names = sorted(name.removeprefix(ALSO).removesuffix("/wins") for name in won)
+    return {
+        name: (int(metrics[f"{ALSO}{name}/wins"][first:].sum()), int(metrics[f"{ALSO}{name}/episodes"][first:].sum()))
+        for name in names
+    }
+
+
 def tail(metrics: Metrics, updates: int) -> Metrics:
     """The last updates, after enough earlier ones to give their recent rates. A long run then costs no more to show."""
     episodes, earlier = metrics["episodes"], RECENT_EPISODES

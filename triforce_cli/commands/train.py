@@ -201,6 +201,7 @@ def _train_grid(jobs: "list[Job]", cores: int, ray: str | None) -> None:
 
 
 def _summarise(folder: Path, runs: "list[Run]", is_grid: bool, as_json: bool) -> None:
+    from training.runs.metrics import latest_of_others
     from triforce_cli.report.runs import print_comparisons
     from triforce_cli.tables import figure, percent, rate
 
@@ -222,6 +223,8 @@ def _summarise(folder: Path, runs: "list[Run]", is_grid: bool, as_json: bool) ->
             f"On unseen seeds it won {rate(evaluation['wins'], evaluation['episodes'])}, with {how_far} on average",
             soft_wrap=True,
         )
+        for name, (wins, episodes) in latest_of_others(runs[0].metrics()).items():
+            results.print(f"  {name}, in the last tenth of training: {rate(wins, episodes)}", soft_wrap=True)
         if win := runs[0].settings.starts:
             step = runs[0].metrics()["start_step"][-1]
             results.print(

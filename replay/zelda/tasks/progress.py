@@ -1,20 +1,21 @@
 """How far along the route Link is, and what it wants of him next."""
 
-from typing import Any
+from typing import Any, Final
 
 from data.compiled import compiled, variable
 from replay.zelda.actions import NO_TOOL, Kind, Objective, Tool, kind_of, tool_of
 from replay.zelda.ram import addresses as at
-from replay.zelda.ram.inventory import can_use, is_burnt_out
+from replay.zelda.ram.inventory import can_use
 from replay.zelda.ram.modes import Mode
 from replay.zelda.ram.prizes import GOODS, goods_held, has_enough, shelf_of
 from replay.zelda.ram.state import Ram, byte, place
 from replay.zelda.tasks.route import UNSET, Route, room_index, way_back
-from replay.zelda.world.obstacles import ANYWHERE, BEFORE_ZELDA, SHELVES, Deed, opener, way_through_maze
+from replay.zelda.world.obstacles import ANYWHERE, BEFORE_ZELDA, SHELVES, Deed, way_through_maze
 from replay.zelda.world.rooms import ANY_LANE, ITEM_TAKEN, room_flags_address
 from replay.zelda.world.wavefront import count_quarry
 
-_POTION, _RUPEES = GOODS.index("potion"), GOODS.index("rupees")
+_POTION, _RUPEES, _BOMBS = map(GOODS.index, ("potion", "rupees", "bombs"))
+_PACK: Final = 4  # bombs
 
 
 @compiled
@@ -36,8 +37,11 @@ def _is_done(ram: Ram, here: int, leg: Any, task: Any, status: Any) -> bool:
         had, status["ware_held"] = status["ware_held"], goods_held(ram, variable(task["good"]))
         good, grade = variable(task["good"]), variable(task["grade"])
         price = byte(ram, at.PRICES + shelf_of(ram, good, grade))
-        is_too_dear = task["is_spare"] and goods_held(ram, variable(_RUPEES)) - price < leg["keep_rupees"]
-        return UNSET < had < status["ware_held"] or has_enough(ram, good, grade) or is_too_dear
+        left = goods_held(ram, variable(_RUPEES)) - price - leg["margin_rupees"] // 4  # a few, for arrows that miss
+        is_wasted = good == _BOMBS and ram[at.BOMBS] + _PACK > ram[at.BOMB_LIMIT]
+        is_skipped = task["is_spare"] and (is_wasted or left < leg["keep_rupees"])
+        is_skipped |= good == _BOMBS and goods_held(ram, variable(_RUPEES)) < price  # he may have found enough
+        return UNSET < had < status["ware_held"] or has_enough(ram, good, grade) or is_skipped
     if task["objective"] == Objective.USE:
         return _has_just_used(status, variable(task["tool"]))
     if task["objective"] == Objective.ZELDA:
@@ -54,7 +58,8 @@ def follow(ram: Ram, route: Route, status: Any) -> bool:
     on_a_route_room = room_index(route, here) != UNSET
     lost = len(route.legs) > 0 and moved and not on_a_route_room and status["place"] != status["home"]
     if status["leg"] < len(route.legs):
-        if status["on_route"] and status["place"] == route.legs[status["leg"]]["place"]:
+        has_left = status["on_route"] and status["place"] == route.legs[status["leg"]]["place"]
+        if has_left and here == route.legs[status["leg"] + 1]["place"]:  # and not for a step back
             status["leg"] += 1
             status["task"] = status["idle_steps"] = 0
         leg, tasks = route.legs[status["leg"]], route.tasks[status["leg"]]
@@ -81,11 +86,6 @@ def _deed_of(ram: Ram, leg: Any, task: Any) -> Deed:
 
 
 @compiled
-def _has_missed_the_bush(ram: Ram, leg: Any) -> bool:
-    return leg["exit"] == Objective.STAIRS and is_burnt_out(ram) and opener(ram, variable(ANYWHERE)).tool == Tool.CANDLE
-
-
-@compiled
 def aim(ram: Ram, route: Route, status: Any) -> tuple[Deed, int]:
     """Set the place that the route wants next. Returns what it wants done, and the lane of an exit."""
     status["wanted"] = UNSET
@@ -95,6 +95,7 @@ def aim(ram: Ram, route: Route, status: Any) -> tuple[Deed, int]:
     before = route.legs[max(status["leg"] - 1, 0)]
     status["keep_bombs"] = max(leg["keep_bombs"], before["keep_bombs"])
     status["keep_rupees"] = max(leg["keep_rupees"], before["keep_rupees"])
+    status["margin_bombs"], status["margin_rupees"] = leg["margin_bombs"], leg["margin_rupees"]
     task, target = route.tasks[status["leg"], status["task"]], ANYWHERE
     if index == UNSET:
         way_out, status["wanted"], lane = way_back(status["place"], status["home"]), status["home"], ANY_LANE
@@ -103,9 +104,6 @@ def aim(ram: Ram, route: Route, status: Any) -> tuple[Deed, int]:
         way_out, status["wanted"], lane = variable(way["exit"]), way["place"], variable(way["lane"])
     elif task["objective"] != Objective.NONE:
         return _deed_of(ram, leg, task), ANY_LANE
-    elif status["leg"] and _has_missed_the_bush(ram, leg):  # the blue candle lights again once Link has been away
-        way = route.ways[index, before["room_index"]]
-        way_out, status["wanted"], lane = variable(way["exit"]), way["place"], variable(way["lane"])
     else:
         way_out, lane, target = variable(leg["exit"]), variable(leg["lane"]), variable(leg["target"])
         status["wanted"] = route.legs[status["leg"] + 1]["place"]
@@ -114,3 +112,11 @@ def aim(ram: Ram, route: Route, status: Any) -> tuple[Deed, int]:
         if Objective.EXIT_N + side != way_out:
             way_out, lane = Objective.EXIT_N + side, ANY_LANE
     return Deed(way_out, NO_TOOL, target), lane
+
+
+@compiled
+def step_back(route: Route, status: Any) -> tuple[Deed, int]:
+    """In place of `aim`: out to the room before, after which the route leads in again."""
+    way = route.ways[route.legs[status["leg"]]["room_index"], route.legs[status["leg"] - 1]["room_index"]]
+    status["wanted"] = way["place"]
+    return Deed(variable(way["exit"]), NO_TOOL, ANYWHERE), variable(way["lane"])

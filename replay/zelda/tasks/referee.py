@@ -37,9 +37,9 @@ from replay.zelda.ram.state import (
 )
 from replay.zelda.ram.threats import MOTION_SIZE, track_motion
 from replay.zelda.tasks.discovery import discover
-from replay.zelda.tasks.progress import aim, follow
+from replay.zelda.tasks.progress import aim, follow, step_back
 from replay.zelda.tasks.route import UNSET, Route
-from replay.zelda.world.obstacles import Deed, mark_stands, next_deed
+from replay.zelda.world.obstacles import Deed, is_hopeless, mark_stands, next_deed
 from replay.zelda.world.rooms import (
     BOMBABLE,
     GRID_SIZE,
@@ -59,8 +59,6 @@ from replay.zelda.world.rooms import (
     read_walk_mask,
 )
 from replay.zelda.world.wavefront import fill_wavefront, is_quarry
-
-_BOMB_MARGIN, _RUPEE_MARGIN = 2, 10  # kept above what the route needs, for those that will miss
 
 STATUS: Final = np.dtype(
     [
@@ -91,6 +89,8 @@ STATUS: Final = np.dtype(
         ("ware_held", "i2"),  # how many Link had when the task of getting one began
         ("keep_bombs", "i2"),  # that this leg and the rest need
         ("keep_rupees", "i2"),
+        ("margin_bombs", "i2"),  # that hints keep above those
+        ("margin_rupees", "i2"),
         ("tool", "i1"),
         ("selected", "i1"),  # the tool on the B button
         ("action", "i1"),
@@ -202,9 +202,9 @@ def _is_wasted(ram: Ram, views: Views, console: int, tool: int) -> bool:
     if _is_called_for(ram, tool):
         return False
     if tool == Tool.BOMBS:
-        return ram[at.BOMBS] <= status["keep_bombs"] + _BOMB_MARGIN * (status["keep_bombs"] > 0)
+        return ram[at.BOMBS] <= status["keep_bombs"] + status["margin_bombs"]
     if tool == Tool.ARROWS:
-        return ram[at.RUPEES] <= status["keep_rupees"] + _RUPEE_MARGIN * (status["keep_rupees"] > 0)
+        return ram[at.RUPEES] <= status["keep_rupees"] + status["margin_rupees"]
     if tool == Tool.POTION:
         return 2 * health(ram) > containers(ram) * HEART
     if tool == Tool.CANDLE:
@@ -287,7 +287,11 @@ def judge(memory: Ram, route: Route, views: Views, console: int, frames: int) ->
 
     read_doors(memory, views.doors[console])
     wanted, lane = aim(memory, route, status)
-    status["objective"], status["tool"], status["target"] = deed = next_deed(memory, views.doors[console], wanted)
+    deed = next_deed(memory, views.doors[console], wanted)
+    if is_hopeless(memory, deed) and status["leg"] and route.legs[status["leg"]]["place"] == status["place"]:
+        wanted, lane = step_back(route, status)
+        deed = next_deed(memory, views.doors[console], wanted)
+    status["objective"], status["tool"], status["target"] = deed
     _map(memory, views, console, deed, lane)
     status["distance"] = views.distances[console, point]
     status["has_run_out"] = _has_run_out(memory, views, console)

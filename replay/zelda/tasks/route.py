@@ -20,11 +20,13 @@ from replay.zelda.world.rooms import ANY_LANE
 
 UNSET: Final = -1
 KEPT: Final = ("keys", "bombs", "rupees")
+_MARGINS: Final = {"bombs": 4, "rupees": 40}  # for those that will miss, while any later leg needs some
 
 TASK: Final = np.dtype([("objective", "u1"), ("tool", "i1"), ("good", "i1"), ("grade", "u1"), ("is_spare", "?")])
 LEG: Final = np.dtype(
     [(name, "i2") for name in ("place", "room_index", "exit", "lane", "target")]
     + [(f"keep_{item}", "i2") for item in KEPT]
+    + [(f"margin_{item}", "i2") for item in _MARGINS]
 )
 WAY: Final = np.dtype([("exit", "i2"), ("place", "i2"), ("lane", "i2")])
 _LIMITS = ("goal_item", "goal_level", "goal_room", "goal_legs", "goal_zelda", "max_steps", "stuck_steps", "menu")
@@ -47,12 +49,15 @@ def tabulate(scenario: Scenario, game: Game, guidance: Guidance) -> Route:
     legs, tasks = np.zeros(len(route), LEG), np.zeros((len(route), MOST_OBJECTIVES + 1), TASK)
     for index, (leg, way_out) in enumerate(zip(route, exits, strict=False)):
         lane, keep = ANY_LANE if leg.lane is None else leg.lane, (leg.keep.get(item, 0) for item in KEPT)
-        legs[index] = (leg.place, rooms[leg.place], way_out, lane, square_point(leg.at), *keep)
+        legs[index] = (leg.place, rooms[leg.place], way_out, lane, square_point(leg.at), *keep, *(0 for _ in _MARGINS))
         # A Triforce that carries Link out is the leg's exit.
         named = [task for task in map(parse_task, leg.objectives) if task.objective != way_out]
         for turn, (objective, tool, ware, is_spare) in enumerate(named):
             good, grade = (GOODS.index(ware.item), ware.amount) if ware else (UNSET, 0)
             tasks[index, turn] = (objective, tool, good, grade, is_spare)
+    for item, margin in _MARGINS.items():
+        last_needed = np.flatnonzero(legs[f"keep_{item}"]).max(initial=-2) + 1
+        legs[f"margin_{item}"][: last_needed + 1] = margin
 
     arrivals: dict[int, dict[int, tuple[int, int, int]]] = {room: {} for room in rooms}
     for (here, there), way_out, lane in zip(pairwise(route), exits, legs["lane"].tolist(), strict=False):

@@ -9,6 +9,7 @@ from data.compiled import compiled, variable
 from data.rows import GRID_COLUMNS, GRID_ROWS
 from replay.zelda.actions import NO_TOOL, STEP_X, STEP_Y, Direction, Objective, Tool
 from replay.zelda.ram import addresses as at
+from replay.zelda.ram.inventory import is_burnt_out
 from replay.zelda.ram.state import Ram, Type, byte, find, in_cave, place
 from replay.zelda.world.rooms import (
     GRID_SIZE,
@@ -120,6 +121,14 @@ def next_deed(ram: Ram, doors: NDArray[np.uint8], wanted: Deed) -> Deed:
     if shut and item_shows(ram) and _holds(ram, Type.GANON.value, Type.GANON.value):  # it lies in his ashes
         return Deed(Objective.ITEM.value, NO_TOOL, ANYWHERE)
     return wanted
+
+
+@compiled
+def is_hopeless(ram: Ram, deed: Deed) -> bool:
+    """Whether it cannot be done until Link has been out of the room. A clock keeps wallmasters in their walls."""
+    if deed.objective == Objective.ENEMIES:
+        return ram[at.CLOCK] != 0 and _holds(ram, Type.WALLMASTER.value, Type.WALLMASTER.value)
+    return deed.tool == Tool.CANDLE and ram[at.LEVEL] == 0 and is_burnt_out(ram)
 
 
 @compiled
