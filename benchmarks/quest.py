@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from data.reader import find_traces
+from data.rows import Rows
 from replay.console.emulator import Emulator
 from replay.cores import available_cores
 from replay.pad import FRAMES_PER_SECOND
@@ -26,9 +27,9 @@ SEARCHES = {
 }
 
 
-def rows_that_differ(path: Path) -> int:
+def rows_that_differ(rows: Rows) -> int:
     """When the buttons alone are played on stable-retro, from power-on."""
-    (rows,), emulator = find_traces([path])[0].whole_episodes(), Emulator(load_game().rom)
+    emulator = Emulator(load_game().rom)
     kept, differing = np.r_[: at.UNPUBLISHED_START, at.UNPUBLISHED_END : rows.ram.shape[1]], 0
     for ram, buttons in zip(rows.ram, np.split(rows.buttons.values, rows.buttons.offsets[1:-1]), strict=True):
         for held in buttons.tolist():
@@ -45,7 +46,8 @@ def measure(options: str) -> str:
         minutes, seconds = divmod(round(found["episode_frames"] / FRAMES_PER_SECOND), 60)
         figure = f"won: {found['won']}, {minutes}:{seconds:02} of play, {time.monotonic() - started:.0f} s in all"
         figure += f", {found['steps']:,} steps, pieces after {[round(each) for each in found['pieces']]} s"
-        return figure + (f", {rows_that_differ(path)} rows differ" if "first-quest" in options else "")
+        (rows,) = find_traces([path])[0].whole_episodes()
+        return figure + (f", {rows_that_differ(rows)} rows differ" if "first-quest" in options else "")
 
 
 if __name__ == "__main__":

@@ -42,7 +42,7 @@ class Kernels:
         return outputs
 
     def chance(self, logits: Floats) -> Floats:
-        return np.tanh(logits / 2) / 2 + 0.5
+        return np.tanh(logits / 2) / 2 + np.float32(0.5)  # type: ignore[return-value]
 
     def rough(self, array: Floats) -> Floats:
         return array
@@ -103,7 +103,7 @@ def _layer(
             output[width:] = 0
         rows = first, min(first + 1, last), min(first + 2, last), min(first + 3, last)  # the last may be done twice
         for column in range(0, weight.shape[1], _COLUMNS):
-            _multiply(inputs, rows, weight, column, outputs)
+            _multiply(inputs, rows, weight, column, outputs)  # type: ignore[call-arg]
         for row in range(first, stop if floor > -np.inf else 0):
             output = outputs[row]
             for unit in range(width):

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from data.assignments import parse_value, split_setting
+from data.bundled import PRETRAINED
 from data.errors import InputError
 from triforce_cli.terminal import notice
 
@@ -76,9 +77,10 @@ def find_traces_and_runs(sources: list[Path]) -> "tuple[list[Trace], list[Run]]"
 def scenario_of_run(trained: "Trained", game: "Game", named: str | None) -> "Scenario":
     """The one that was named, or else the one that the run learnt. It says so if the run learnt another game."""
     from replay.env.surveying import open_scenario
-    from replay.zelda.tasks.scenario import built_in_scenarios, scenario_from
+    from replay.zelda.tasks.scenario import DEFAULT_SCENARIO, built_in_scenarios, scenario_from
 
     folder, settings = trained.run.folder, trained.run.settings
+    named = named or (DEFAULT_SCENARIO if folder == PRETRAINED else None)  # it learnt many, and the quest is long
     if settings.game == game.name:
         return (
             open_scenario(named, game) if named else scenario_from(settings.scenario, game, f"the scenario in {folder}")

@@ -51,7 +51,7 @@ class Adam:
         scale = torch.tensor(divisor, device=self._device)
         outer = [index for index in range(len(gradients)) if index not in self._inner]
         parameters, slopes = [self.parameters[index] for index in outer], [gradients[index] for index in outer]
-        moments = {name: [tensors[index] for index in outer] for name, tensors in self._moments.items()}
+        moments: Any = {name: [tensors[index] for index in outer] for name, tensors in self._moments.items()}
         adam(parameters, slopes, lr=learning_rate, grad_scale=scale, **moments, **_OPTIONS)
 
         def muon_step(index: int) -> Tensor:

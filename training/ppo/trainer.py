@@ -145,7 +145,7 @@ class _Trainer:
         rollout = Rollout(
             *(np.concatenate(parts, axis=1) for parts in zip(*(each.rollout for each in harvests), strict=True))
         )
-        sums = {}
+        sums: dict[str, float] = {}
         for course, played in groupby(zip(lots, harvests, strict=True), lambda pair: pair[0].course):
             sums |= self._review(course, [harvest for _, harvest in played], scheme)
 
