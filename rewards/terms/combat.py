@@ -4,7 +4,7 @@ import numpy as np
 from msgspec import Meta
 
 from replay.transitions import Transitions, Weapon
-from replay.zelda.actions import Kind
+from replay.zelda.actions import Kind, Objective
 from rewards.terms.equipment import inventory_changed
 from rewards.terms.term import Values, term
 
@@ -71,6 +71,13 @@ def reward_block_projectile(steps: Transitions) -> Values:
 def penalty_bomb_miss(steps: Transitions) -> Values:
     """A bomb was used, whether it hits or not."""
     return steps.gained("bombs") < 0
+
+
+@term("combat", when=inventory_changed)
+def penalty_scarce_bomb(steps: Transitions) -> Values:
+    """A bomb was used in a fight, divided by how many Link had."""
+    in_a_fight = steps.objective_before == Objective.ENEMIES.value
+    return ((steps.gained("bombs") < 0) & in_a_fight) / np.maximum(steps.held_before("bombs"), 1)
 
 
 @term("combat")

@@ -68,10 +68,10 @@ class Course:
 
 
 def whose_turn(courses: list[Course], turns: int, random: np.random.Generator) -> list[Lot]:
-    """All of the run's own, and so many of the others'. Each is drawn by how much it has to practise."""
+    """All of the run's own, and so many of the others'. The square keeps many that are mastered from crowding out one."""
     own, *others = courses
     if not others:
         return own.lots
-    needs = np.array([course.curriculum.need for course in others])
+    needs = np.square([course.curriculum.need for course in others])
     counts = random.multinomial(turns, needs / needs.sum())
     return [*own.lots, *(lot for course, count in zip(others, counts, strict=True) for lot in course.lots[:count])]
