@@ -18,7 +18,9 @@ if TYPE_CHECKING:
     from training.runs.folder import Run
 
 
-def chosen_schemes(names: "Iterable[str | Scheme]", sets: list[str] | None, terms: list[Path] | None) -> "list[Scheme]":
+def chosen_schemes(
+    names: "Iterable[str | Scheme]", sets: list[str] | None, terms: list[Path] | None, scores: bool = True
+) -> "list[Scheme]":
     """What --scheme, --set and --terms give."""
     from rewards import load_schemes
     from rewards.schemes import BUILT_IN_SCHEMES
@@ -31,7 +33,7 @@ def chosen_schemes(names: "Iterable[str | Scheme]", sets: list[str] | None, term
     if joining and (built_in := [scheme.name for scheme in schemes if scheme.name in BUILT_IN_SCHEMES]):
         notice(f"Your terms are added to {', '.join(built_in)}: {', '.join(sorted(joining))}.")
     for scheme in schemes:
-        if scheme.is_scheduled:
+        if scheme.is_scheduled and scores:
             notice(
                 f"{scheme.name} follows a schedule. These are its amounts at {scheme.settings.schedule_at:.0%} of "
                 "training, and --set schedule_at=SHARE picks another point."

@@ -20,7 +20,7 @@ routeless --set rnd=1
 routeless --starts $win
 
 for dungeon in dungeon6 dungeon8; do
-    triforce train --seeds 3 --steps 500000 --out runs/study/$dungeon --scenario $dungeon \
+    triforce train --seeds 3 --steps 500000 --out runs/study --scenario $dungeon \
         --scheme flat --scheme scaled --scheme tuned --scheme "$here/unrepaired.toml" \
         --set attention=64 --set 'hidden=[256,256]' --set optimiser=muon --set learning_rate=0.003 \
         --set minibatch=1024 --set epochs=1 --set lambda=0.9 \

@@ -13,6 +13,7 @@ from replay.env.policies import guide
 from replay.env.recording import play
 from replay.env.surveying import open_scenario
 from replay.env.warp import TRAINING_SEEDS
+from replay.transitions import Transitions
 from replay.zelda.actions import Objective, Tool, menu_action
 from replay.zelda.ram import addresses as at
 from replay.zelda.tasks.guide import advice
@@ -29,6 +30,7 @@ from training.ppo.rollout import Collector
 from training.ppo.trainer import train
 from training.runs.identity import run_content
 from training.runs.job import Job
+from training.runs.settings import Demonstration
 
 LEARNER = {"attention": "16", "hidden": "[32, 32]", "optimiser": "muon", "practice": "1", "advice": "0.1"}
 LEARNER |= {"consoles": "16", "rollout": "16", "turns": "2", "minibatch": "256", "learning_rate": "0.01"}
@@ -156,3 +158,17 @@ def test_a_search_of_the_quest_takes_the_quick_route(zelda):
 def test_the_pretrained_policy_wins(triforce, zelda_rom, scenario):
     options = f"--rom={zelda_rom}", f"--scenario={scenario}", "--episodes=8", "--seed=1", "--json"
     assert json.loads(triforce("record", "--policy=pretrained", *options).stdout)["wins"] >= 7
+
+
+def test_practice_is_refused_where_it_would_do_nothing(practice):
+    with pytest.raises(InputError, match="Give one of them"):
+        planned(practice, 1, starts=Demonstration(0, 0, b"0"))
+    with pytest.raises(InputError, match="needs a curriculum"):
+        plan_run(practice, load_scenario("sword", practice), load_scheme("tuned"), LEARNER | {"curriculum": "0"}, 1)
+
+
+def test_showing_the_letter_is_no_pickup():
+    before, after = np.zeros((2, 2, 2048), np.uint8)
+    before[:, at.LETTER], after[:, at.LETTER] = (0, 1), (1, 2)
+    before[:, at.MODE] = after[:, at.MODE] = 5
+    assert Transitions.from_ram(before, after, "MOVE", "N").gained("letter").tolist() == [1, 0]

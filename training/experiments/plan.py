@@ -73,6 +73,8 @@ def plan_run(
         if any(other.name == earlier.name for earlier in also[:index]):
             raise InputError(f"Two scenarios of --also are called {other.name}. Give one of them another `name`.")
     learner, menu = convert(ppo, PPOSettings, "--set"), any(each.menu for each in (scenario, *also))
+    if starts and learner.practice:
+        raise InputError("--starts and practice both choose where episodes start. Give one of them.")
     settings = RunSettings(
         game=game.name,
         rom_sha1=game.sha1,

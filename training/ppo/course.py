@@ -68,7 +68,7 @@ class Course:
 
 
 def whose_turn(courses: list[Course], turns: int, random: np.random.Generator) -> list[Lot]:
-    """All of the run's own, and so many of the others'. The square keeps many that are mastered from crowding out one."""
+    """All of the run's own, and so many of the others'. Squared, or many easy ones would crowd out a hard one."""
     own, *others = courses
     if not others:
         return own.lots

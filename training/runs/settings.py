@@ -51,6 +51,8 @@ class PPOSettings(msgspec.Struct, frozen=True, kw_only=True):
     def __post_init__(self) -> None:
         if self.num_envs * self.rollout > MOST_ROLLOUT_STEPS:
             raise ValueError(f"consoles x rollout may be at most {MOST_ROLLOUT_STEPS:,}")
+        if self.practice and not self.curriculum:
+            raise ValueError("practice starts from saved states, so it needs a curriculum above 0")
         if self.attention and not self.hidden:
             raise ValueError("attention needs at least one layer in `hidden`")
 

@@ -26,7 +26,7 @@ def schemes(
 
     if names and len(names) > 2:
         raise InputError("Name one scheme to print it, or two to compare them.")
-    loaded = [chosen_schemes([name], sets, terms)[0] for name in names or BUILT_IN_SCHEMES]
+    loaded = [chosen_schemes([name], sets, terms, scores=False)[0] for name in names or BUILT_IN_SCHEMES]
     if not names:
         _list(loaded, as_json)
     elif len(names) == 2:

@@ -69,7 +69,7 @@ def train(
     from training.demonstrations import shortest_win, states_along
     from training.experiments import plan, transfer
     from training.runs.job import Job
-    from training.runs.settings import DEFAULT_GRID_STEPS, DEFAULT_MINUTES, DEFAULT_SCHEME
+    from training.runs.settings import DEFAULT_GRID_STEPS, DEFAULT_MINUTES, DEFAULT_SCHEME, PPO_KEYS
 
     if minutes is not None and not 0 < minutes < 1e6:
         raise InputError(f"--minutes is {minutes}. Give a number above 0 and below a million.")
@@ -150,6 +150,8 @@ def train(
         named = scenario or (name if is_built_in else f"{name}.toml")
         task = ["--scenario", named] if named != DEFAULT_SCENARIO else []
         task += ["--guidance", settings.guidance] if settings.guidance != "hints" else []
+        task += [f"--also={each}" for each in also or []]
+        task += [f"--set={each}" for each in sets or [] if each.partition("=")[0].strip() in PPO_KEYS]
         grid_of = f"--scheme flat --scheme pbrs --seeds 3 --steps {metrics['steps'][-1]:.0f}"
         notice(
             f"  keep its play:   {shlex.join(['triforce', 'record', '--policy', str(folder), *with_rom])}\n"
@@ -224,7 +226,8 @@ def _summarise(folder: Path, runs: "list[Run]", is_grid: bool, as_json: bool) ->
             soft_wrap=True,
         )
         for name, (wins, episodes) in latest_of_others(runs[0].metrics()).items():
-            results.print(f"  {name}, in the last tenth of training: {rate(wins, episodes)}", soft_wrap=True)
+            won = f"won {rate(wins, episodes)}" if episodes else "no whole episode ended"
+            results.print(f"  {name}, in the last tenth of training: {won}", soft_wrap=True)
         if win := runs[0].settings.starts:
             step = runs[0].metrics()["start_step"][-1]
             results.print(

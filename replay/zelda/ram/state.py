@@ -229,6 +229,8 @@ def item_value(ram: Ram, index: int) -> int:
         return min(max(value + byte(ram, at.RUPEES_TO_ADD) - byte(ram, at.RUPEES_TO_SUBTRACT), 0), 255)
     if address == at.HEARTS:
         return containers(ram)
+    if address == at.LETTER:  # 2 is a letter that has been shown
+        return min(value, 1)
     if address == at.BOOMERANG:
         return 2 if ram[at.MAGIC_BOOMERANG] else min(value, 1)
     if address == at.COMPASS:

@@ -65,7 +65,12 @@ class _Stage:
     def search(self) -> list[Journey]:
         """The quickest first. It raises an InputError if there is none."""
         if not (dream := next(self._explore(make_believe=True), None)):
-            raise InputError("the game has no such thing there, or none is left. `triforce map` shows what is where.")
+            cause = (
+                "no shop there sells it"
+                if self._milestone.is_spare
+                else "the game has no such thing there, or none is left"
+            )
+            raise InputError(f"{cause}. `triforce map` shows what is where.")
         lacks = [lack for lack in dream.lacks if lack.item not in KEPT]
         if not lacks and (reached := list(islice(self._explore(make_believe=False), _MOST_KEPT))):
             return reached

@@ -1,5 +1,6 @@
 """Scenario files: where an episode starts, its route, and what ends it."""
 
+import logging
 import re
 from itertools import pairwise
 from pathlib import Path
@@ -192,9 +193,10 @@ def load_scenario(name_or_file: str | Path, game: Game, for_search: bool = False
         )
     scenario = scenario_from(read_toml(path), game, str(path))
     name = scenario.name or path.stem
-    if for_search and scenario.search_as:
-        if scenario.search_as not in built_in:
-            raise InputError(f"{path}: search_as names no built-in scenario. {nearest(scenario.search_as, built_in)}")
+    if scenario.search_as and scenario.search_as not in built_in:
+        raise InputError(f"{path}: search_as names no built-in scenario. {nearest(scenario.search_as, built_in)}")
+    if scenario.search_as and for_search:
+        logging.getLogger("triforce").info(f"For a search, and its wins, {name} is played as {scenario.search_as}.")
         scenario = load_scenario(scenario.search_as, game)
     return msgspec.structs.replace(scenario, name=name)
 
@@ -229,7 +231,7 @@ def _first_fault(scenario: Scenario, game: Game) -> str | None:
             return f"route[{index}].objectives: {fault}"
     for index, milestone in enumerate(scenario.milestones):
         if fault := first_misreading(parse_milestone, [milestone]):
-            return f"milestones[{index}]: {fault} A milestone is an item, 'level N', 'level N ITEM' or 'room 0xNN'."
+            return f"milestones[{index}]: {fault} A milestone is '[spare] ITEM', 'level N [ITEM]' or 'room 0xNN'."
     if route and scenario.milestones:
         return "it has both a route and milestones. Leave one out."
     if not game.is_whole and (scenario.menu or goal.zelda):
