@@ -22,7 +22,7 @@ _STEPS_PER_DELIVERY = 128
 _MOST_DELIVERIES = 16
 _NAP = 0.01  # seconds
 _WAITING_BYTES_PER_WORKER = 200 << 20  # bounds memory, and what a crash can lose
-_LOOSE_PIECES = 6  # of an episode; any more wait compressed, or long episodes could not be played side by side
+_LOOSE_PIECES = 6  # of an episode; with more it waits compressed, or long episodes could not be played side by side
 
 
 def play(
@@ -50,7 +50,7 @@ def play(
             waiting: dict[int, _Queue] = defaultdict(_Queue)
             episode, steps_left = 0, steps or np.inf
             while episode != episodes:
-                while not waiting[episode].pieces:
+                while not waiting[episode]:
                     crew.look_ahead(waiting, steps_left, workers * _WAITING_BYTES_PER_WORKER)
                     for piece in crew.collect():
                         waiting[int(piece.episode[0])].put(piece)
@@ -78,23 +78,33 @@ class _Queue:
     """The pieces of an episode that wait for their turn."""
 
     def __init__(self) -> None:
-        self.pieces: deque[tuple[Rows | pa.Buffer, int]] = deque()  # each with its size before any compression
-        self.steps = self.size = 0
+        self._packed: deque[tuple[pa.Buffer, int]] = deque()  # each with its size unpacked
+        self._loose: deque[Rows] = deque()  # which come after those
+        self._packed_size = self.steps = 0
+
+    def __bool__(self) -> bool:
+        return bool(self._packed or self._loose)
+
+    @property
+    def size(self) -> int:
+        return self._packed_size + sum(piece.ram.nbytes + piece.walk.nbytes for piece in self._loose)
 
     def put(self, piece: Rows) -> None:
-        kept: Rows | pa.Buffer = piece
-        size = piece.ram.nbytes + piece.walk.nbytes
-        if len(self.pieces) >= _LOOSE_PIECES:
-            kept, size = pa.compress(whole := pickle.dumps(piece), "zstd"), len(whole)
-        self.pieces.append((kept, size))
+        self._loose.append(piece)
         self.steps += _steps_in(piece)
-        self.size += size if isinstance(kept, Rows) else kept.size
+        while self._loose and (self._packed or len(self._loose) > _LOOSE_PIECES):  # each keeps its whole batch alive
+            whole = pickle.dumps(self._loose.popleft())
+            self._packed.append((pa.compress(whole, "zstd"), len(whole)))
+            self._packed_size += self._packed[-1][0].size
 
     def get(self) -> Rows:
-        kept, size = self.pieces.popleft()
-        piece = kept if isinstance(kept, Rows) else pickle.loads(pa.decompress(kept, size, "zstd"))
+        if self._packed:
+            packed, size = self._packed.popleft()
+            self._packed_size -= packed.size
+            piece = pickle.loads(pa.decompress(packed, size, "zstd"))
+        else:
+            piece = self._loose.popleft()
         self.steps -= _steps_in(piece)
-        self.size -= size if isinstance(kept, Rows) else kept.size
         return piece
 
 

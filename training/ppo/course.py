@@ -1,7 +1,7 @@
 """One of the scenarios that a run learns, with its consoles and its curriculum."""
 
 from contextlib import ExitStack
-from typing import Final, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,8 +18,7 @@ from training.ppo.curriculum import Curriculum
 from training.ppo.practice import Practice
 from training.ppo.rollout import Collector
 from training.runs.job import Job
-
-LOT_SIZE: Final = 32  # consoles, of another scenario: fewer would spend their time in Python
+from training.runs.settings import LOT_SIZE
 
 
 class Lot(NamedTuple):

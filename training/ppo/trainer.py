@@ -20,7 +20,7 @@ from training.observation import Observer
 from training.ppo.advantages import ReturnNormaliser, coming_blows, estimate_advantages
 from training.ppo.backward import BackwardCurriculum
 from training.ppo.checkpoints import Checkpoint, TensorBoardLog, load_checkpoint, save_checkpoint
-from training.ppo.course import LOT_SIZE, Course, whose_turn
+from training.ppo.course import Course, whose_turn
 from training.ppo.learner import Experience, Learner, choose_device, worker_threads
 from training.ppo.network import Network
 from training.ppo.optimiser import Spread
@@ -40,6 +40,7 @@ from training.runs.metrics import (
     latest_rate,
     recent_episodes,
 )
+from training.runs.settings import LOT_SIZE
 
 CHECKPOINT_SECONDS = 5.0
 CHECKPOINT_SHARE = 0.002  # of the run so far, if that is longer: a checkpoint holds every update's metrics
@@ -99,10 +100,8 @@ class _Trainer:
         self.run, self.settings, self.scheme, self.spread = job.run, job.run.settings, scheme, spread
         ppo, others = self.settings.ppo, job.other_scenarios()
         self.observer = Observer(self.settings.observation, self.settings.guidance)
-        self.design, device = (
-            design_of(self.settings, self.settings.value_heads(len(scheme.heads))),
-            choose_device(job.device),
-        )
+        self.design = design_of(self.settings, self.settings.value_heads(len(scheme.heads)))
+        device = choose_device(job.device)
         network = Network(self.design, self.settings.seed, device=device)
         self.distiller = Distiller(self.settings) if ppo.rnd else None
         self.learner = Learner(ppo, network, device, self.distiller.state if self.distiller else None)

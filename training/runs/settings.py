@@ -5,6 +5,7 @@ from typing import Annotated, Any, Final, Literal
 import msgspec
 from msgspec import Meta
 
+from data.errors import InputError
 from data.rows import Guidance
 from replay.zelda.actions import ACTION_COUNT
 
@@ -15,6 +16,7 @@ DEFAULT_GRID_STEPS: Final = 2_000_000  # by the clock, runs that are compared wo
 UNKNOWN_HASH: Final = "unknown"
 MOST_ROLLOUT_STEPS: Final = 2**20  # about 5 GB of observations and RAM
 MOST_ALSO: Final = 32
+LOT_SIZE: Final = 32  # consoles, of another scenario: fewer would spend their time in Python
 
 Share = Annotated[float, Meta(ge=0, le=1)]
 Weight = Annotated[float, Meta(ge=0, le=1000)]
@@ -97,6 +99,12 @@ class RunSettings(msgspec.Struct, frozen=True, kw_only=True):
     scheme: dict[str, Any]  # whole, so that no later edit to a file changes the run
     scenario: dict[str, Any]
     also: Annotated[tuple[dict[str, Any], ...], Meta(max_length=MOST_ALSO)] = ()  # scenarios that it learns as well
+
+    def __post_init__(self) -> None:
+        if self.also and (self.ppo.num_envs + LOT_SIZE * self.ppo.turns) * self.ppo.rollout > MOST_ROLLOUT_STEPS:
+            raise InputError(
+                f"(consoles + {LOT_SIZE} x turns) x rollout may be at most {MOST_ROLLOUT_STEPS:,}. Lower one."
+            )
 
     @property
     def measure_of_progress(self) -> str:
