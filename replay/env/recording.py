@@ -78,7 +78,7 @@ class _Queue:
     """The pieces of an episode that wait for their turn."""
 
     def __init__(self) -> None:
-        self._packed: deque[tuple[pa.Buffer, int]] = deque()  # each with its size unpacked
+        self._packed: deque[tuple[bytes, int]] = deque()  # each with its size unpacked
         self._loose: deque[Rows] = deque()  # which come after those
         self._packed_size = self.steps = 0
 
@@ -94,13 +94,13 @@ class _Queue:
         self.steps += _steps_in(piece)
         while self._loose and (self._packed or len(self._loose) > _LOOSE_PIECES):  # each keeps its whole batch alive
             whole = pickle.dumps(self._loose.popleft())
-            self._packed.append((pa.compress(whole, "zstd"), len(whole)))
-            self._packed_size += self._packed[-1][0].size
+            self._packed.append((pa.compress(whole, "zstd", asbytes=True), len(whole)))
+            self._packed_size += len(self._packed[-1][0])
 
     def get(self) -> Rows:
         if self._packed:
             packed, size = self._packed.popleft()
-            self._packed_size -= packed.size
+            self._packed_size -= len(packed)
             piece = pickle.loads(pa.decompress(packed, size, "zstd"))
         else:
             piece = self._loose.popleft()
