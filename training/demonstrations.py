@@ -46,6 +46,7 @@ def states_on(
             states.append(shard.save(0))
 
     shard.follow(0, trail, keep)
+    keep(shard)
     scheme.score(shard.take().steps)
     for state in states:  # or the episode of training that has the trail's number would count as a whole one
         state.status["origin"] = -1

@@ -211,6 +211,13 @@ class Shard:
         self._logged = _finish(self.engine.memory, self.route, self.views, *step, self._taken, self._log, self._logged)
 
 
+def compile_referee(scenario: Scenario, game: Game) -> None:
+    """A step of no consoles."""
+    memory, buttons, actions = np.zeros((0, 0), np.uint8), np.zeros((0, 0), np.uint8), np.zeros((1, 0), np.int8)
+    step = actions[0], buttons, np.zeros(0, np.int32), 0
+    _finish(memory, tabulate(scenario, game, "none"), new_views(0, 1), *step, actions, new_log(0, 1), 0)
+
+
 @compiled
 def _begin(
     ram: NDArray[np.uint8], route: Route, statuses: NDArray[np.void], env: int, episode: int, leg: int, luck: int

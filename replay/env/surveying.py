@@ -10,6 +10,9 @@ import numpy as np
 
 from data.errors import InputError
 from replay.console.engines import choose_engine, open_engine
+from replay.console.headless.program import build_beside
+from replay.cores import available_cores
+from replay.env.shard import compile_referee
 from replay.env.warp import Loader
 from replay.zelda.actions import Direction
 from replay.zelda.games import Game
@@ -57,4 +60,7 @@ def fit(scenario: Scenario, game: Game) -> Scenario:
 
 def open_scenario(name_or_file: str | Path, game: Game, for_search: bool = False) -> Scenario:
     """A built-in scenario or a file, ready to play."""
-    return fit(load_scenario(name_or_file, game, for_search), game)
+    scenario = load_scenario(name_or_file, game, for_search)
+    if game.verified and available_cores() > 1:
+        build_beside(lambda: compile_referee(scenario, game))
+    return fit(scenario, game)

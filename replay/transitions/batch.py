@@ -22,6 +22,7 @@ Addresses = int | slice
 RamReader = Callable[[Indices | slice, Addresses], NDArray[np.uint8]]  # by steps and addresses
 Counter = Callable[[tuple[ArrayLike, ...]], Counts]
 
+_FACT_NAMES = frozenset(FACTS.names or ())
 _ITEM_INDEX = {name: index for index, name in enumerate(ITEMS)}
 _PARTS = _ITEM_INDEX | {weapon.name.lower(): weapon.value for weapon in Weapon}
 NAMED: dict[str, dict[str, int]] = {
@@ -72,11 +73,13 @@ class Transitions(Facts):
 
         def __getattr__(self, name: str) -> NDArray[Any]:
             """A fact is gathered from the records on first use."""
-            if name not in FACTS.fields:
+            if name not in _FACT_NAMES:
                 raise AttributeError(f"Transitions have no {name!r}. {nearest(name, [*FACTS.names, *dir(self)])}")
             values = self._chosen(self._records[name])
-            values = self.__dict__[name] = np.ascontiguousarray(values) if values.ndim == 1 else values
-            values.flags.writeable = False
+            if self._rows is not None or len(values) > 1:  # a lone step's will do as they are
+                values = np.ascontiguousarray(values) if values.ndim == 1 else values
+                values.flags.writeable = False
+            self.__dict__[name] = values
             return values
 
     def _chosen(self, values: NDArray[Any]) -> NDArray[Any]:

@@ -1,6 +1,7 @@
 """Follows episodes from batch to batch, so that no fact depends on where a batch was cut."""
 
 from collections.abc import Hashable
+from functools import partial
 from typing import Any, Final
 
 import numpy as np
@@ -133,16 +134,23 @@ class Tracker:
                 f"{len(self._ram)}, does not follow that one's last row. Pass every row, starting with step 0."
             )
 
-        def read_before(which: Indices | slice, addresses: Addresses) -> NDArray[np.uint8]:
-            sources = before[which]
-            values = ram[np.maximum(sources, 0), addresses]
-            values[sources < 0] = copies[~sources[sources < 0], addresses]
-            return values
+        readers = partial(_read_before, ram, copies, before), partial(_read_after, ram, after)
+        return Transitions(steps, *readers, Recall(self._sightings, marks))
 
-        def read_after(which: Indices | slice, addresses: Addresses) -> NDArray[np.uint8]:
-            return ram[after[which], addresses]
 
-        return Transitions(steps, read_before, read_after, Recall(self._sightings, marks))
+def _read_before(
+    ram: NDArray[np.uint8], copies: NDArray[np.uint8], before: Indices, which: Indices | slice, addresses: Addresses
+) -> NDArray[np.uint8]:
+    sources = before[which]
+    values = ram[np.maximum(sources, 0), addresses]
+    values[sources < 0] = copies[~sources[sources < 0], addresses]
+    return values
+
+
+def _read_after(
+    ram: NDArray[np.uint8], after: Indices, which: Indices | slice, addresses: Addresses
+) -> NDArray[np.uint8]:
+    return ram[after[which], addresses]
 
 
 def _zeroed_facts(count: int) -> NDArray[Any]:

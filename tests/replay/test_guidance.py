@@ -14,7 +14,7 @@ from replay.transitions import Tracker
 from replay.zelda.actions import WAIT_ACTION
 from replay.zelda.tasks.scenario import scenario_from
 from rewards import load_scheme
-from training.observation import Observer, usual_groups
+from training.observation import Observer, groups, usual_groups
 
 ENTRANCE = {"level": 1, "room": 0x73}
 IN_THE_DUNGEON = {"start": {"items": {"sword": 1, "keys": 1}}, "goal": {"item": "triforce"}, "max_steps": 300}
@@ -107,3 +107,9 @@ def test_with_no_route_the_guide_roams_and_does_not_bounce_between_screens(game)
     rows = concatenate_rows(list(play(game, roaming, guide(), seed=0, episodes=8)))
     steps = Tracker().advance(rows)
     assert 0 < (~steps.same_room).sum() < len(steps) / 20
+
+
+def test_no_two_parts_of_the_observation_fill_in_a_feature_of_one_name():
+    parts = groups.LINK, groups.NEARBY, groups.BEARINGS, groups.QUEST, groups.FOES, groups.OUTLOOK
+    names = [name for part in parts for name in groups.record_of(part).names]
+    assert len(names) == len(set(names)) and sum(map(len, parts)) == len(groups.GROUPS)

@@ -28,7 +28,8 @@ def test_an_episode_depends_only_on_the_seed_and_its_number(game, workers):
 
 def test_pausing_to_save_memory_changes_nothing(practice, monkeypatch):
     usual = played(practice, episodes=60)
-    monkeypatch.setattr(recording, "_WAITING_ROWS_PER_WORKER", 10)
+    monkeypatch.setattr(recording, "_WAITING_BYTES_PER_WORKER", 10)
+    monkeypatch.setattr(recording, "_LOOSE_PIECES", 1)
     monkeypatch.setattr(recording, "_STEPS_PER_DELIVERY", 8)
     assert to_arrow(played(practice, episodes=60)) == to_arrow(usual)
 

@@ -125,7 +125,7 @@ def test_allowed_actions_never_leave_the_route(game):
         (SWORD.replace('item = "sword"', ""), "goal is empty"),
         (SWORD.replace("room = 0x77, cave = true", "room = 0x57"), r"route\[1\].*0x57.*does not join"),
         (SWORD.replace("0x77", "0x67"), "enter_from"),
-        ("version = 4\n" + SWORD, "format 4.*Upgrade"),
+        ("version = 5\n" + SWORD, "format 5.*Upgrade"),
     ],
 )
 def test_a_faulty_file_gets_its_name_the_place_and_the_cure(practice, written, text, message):

@@ -86,7 +86,7 @@ def test_practice_is_cut_off_after_its_stages_and_comes_back_from_actions_alone(
     with Environment(practice, scenario) as spare:
         again.restore(stored, lambda trail, wanted: states_on(trail, wanted, spare, scheme)[0])
     legs = {int(start.state.status["leg"]) for episode in range(999) if (start := again.start_of(episode))}
-    assert legs == set(range(len(scenario.route))) and stored["actions"].size
+    assert legs == set(rows.leg[rows.ending == 0].tolist()) and len(legs) > 2 and stored["actions"].size
 
 
 def test_a_thousand_starts_differ_and_training_has_none_of_them(practice):

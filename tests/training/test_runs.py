@@ -77,7 +77,7 @@ def test_a_run_goes_on_only_with_its_own_rom(job, practice):
 @pytest.mark.parametrize(
     ("name", "edit", "message"),
     [
-        (SETTINGS, lambda content: content.replace(b'"format": 1', b'"format": 4'), "format 4.*Upgrade"),
+        (SETTINGS, lambda content: content.replace(b'"format": 1', b'"format": 5'), "format 5.*Upgrade"),
         (SETTINGS, lambda content: content[:100], "settings.json is damaged"),
         (METRICS, lambda content: content[:-20], "metrics.parquet is damaged"),
     ],

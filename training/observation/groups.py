@@ -83,7 +83,7 @@ FOES: Final = {
 # is turned so that it lies ahead, and one set of weights then serves them all.
 OUTLOOK: Final = {
     "vitals": Group(
-        _each("life capacity ring shield potions can_strike held full_health in_cellar") | {"out": 4, "fuse": 3}
+        _each("life capacity ring shield potions can_strike swallowed full_health in_cellar") | {"out": 4, "fuse": 3}
     ),
     "surroundings": Group(
         dict.fromkeys(["way", "way_faced", "way_walkable"], 4)

@@ -72,7 +72,7 @@ def _vitals(ram: Ram, out: Record) -> None:
     out.full_health = health(ram) >= containers(ram) * HEART - HEART // 2
     out.ring, out.potions = min(ram[at.RING] / 2, 1), min(ram[at.POTION] / 2, 1)
     out.shield, out.can_strike = ram[at.MAGIC_SHIELD] != 0, can_strike(ram)
-    out.held, out.in_cellar = ram[at.HELD_BY_LIKE_LIKE] != 0, in_cave(ram) and ram[at.LEVEL] != 0
+    out.swallowed, out.in_cellar = ram[at.HELD_BY_LIKE_LIKE] != 0, in_cave(ram) and ram[at.LEVEL] != 0
     for index in range(len(_WEAPON_SLOTS)):
         out.out[index] = ram[at.STATE + _WEAPON_SLOTS[index]] != 0
     for stage in range(3):

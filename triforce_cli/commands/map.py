@@ -28,8 +28,9 @@ def map_world(
 ) -> None:
     """Draw a level or the overworld, with its room numbers, doors and items."""
     from data.files import new_file
-    from replay.env.surveying import open_scenario, surveying
+    from replay.env.surveying import fit, surveying
     from replay.zelda.games import load_game
+    from replay.zelda.tasks.scenario import load_scenario
     from replay.zelda.world.charts import chart
     from triforce_cli.maps.text import map_text
 
@@ -40,7 +41,7 @@ def map_world(
     named = {"overworld": 0} | {f"{word}{each}": each for each in levels for word in ("", "level", "dungeon")}
     if level is not None and level.lower() not in named:
         raise InputError(f"This game has no level {level[:40]!r}. Give 0 for the overworld, or up to {levels[-1]}.")
-    route = open_scenario(scenario, game).route if scenario else ()
+    route = fit(load_scenario(scenario, game), game).route if scenario else ()
     if scenario and not route:
         notice(f"{scenario} has no route to show.")
     shown = [named[level.lower()]] if level is not None else sorted({leg.level for leg in route}) or levels

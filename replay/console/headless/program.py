@@ -2,7 +2,10 @@
 
 import hashlib
 import logging
+import subprocess
+import sys
 import threading
+from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 from typing import Any, Final
@@ -52,12 +55,27 @@ def _load(path: Path) -> Any:
 
 
 @cache
-def _console() -> tuple[Path, Any]:
-    """The folder for this source on this processor, and the interpreter's code."""
+def _interpreter_file() -> Path:
+    """In the folder for this source on this processor."""
     sources = source_digest([*Path(__file__).parent.glob("*.py"), Path(__file__).parents[1] / "engine.py"])
     host = [numba.__version__, llvm.llvm_version_info, llvm.get_host_cpu_name(), llvm.get_host_cpu_features().flatten()]
-    folder = cache_folder(f"headless-{hashlib.sha1(repr([sources, host]).encode()).hexdigest()[:16]}")
-    code = folder / "console.o"
+    return cache_folder(f"headless-{hashlib.sha1(repr([sources, host]).encode()).hexdigest()[:16]}") / "console.o"
+
+
+def build_beside(work: Callable[[], object]) -> None:
+    """If the interpreter is yet to be compiled, have another process do that, and do this work meanwhile."""
+    if not _interpreter_file().exists():
+        # -P keeps a user's own `replay` or `data` folder off its path. If it fails, the first engine will say why.
+        command = [sys.executable, "-P", "-c", f"from {__name__} import _console; _console()"]
+        with subprocess.Popen(command, stdin=subprocess.DEVNULL, stderr=subprocess.DEVNULL):
+            work()
+
+
+@cache
+def _console() -> tuple[Path, Any]:
+    """Its folder, and the interpreter's code."""
+    code = _interpreter_file()
+    folder = code.parent
     if not code.exists():
         _log.info("Compiling the headless engine. This takes about 10 seconds, and only happens once.")
         with FileLock(folder / "lock"):
