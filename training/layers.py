@@ -65,10 +65,12 @@ class Perceptron:
             self.shapes |= zip(array_names(depth), (shape, shape[1:]), strict=True)
 
     def __call__(self, do: Operations, weights: Mapping[str, Array], activations: Array) -> Outputs:
-        for depth in range(self._depth + 1):
+        for depth in range(self._depth):
             weight, bias = array_names(depth)
-            activations = do.layer(activations, weights[weight], weights[bias], relu=depth < self._depth)
-        return Outputs(activations[:, : self._actions], activations[:, self._actions :])
+            activations = do.layer(do.rough(activations), weights[weight], weights[bias], relu=True)
+        weight, bias = array_names(self._depth)
+        outputs = do.layer(do.exact(activations), weights[weight], weights[bias])
+        return Outputs(outputs[:, : self._actions], outputs[:, self._actions :])
 
 
 class Attention:

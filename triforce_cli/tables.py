@@ -40,7 +40,7 @@ def percent(share: float | None) -> str:
     """Only none is 0%, and only all is 100%."""
     if share is None:
         return "-"
-    text = f"{share:z.0%}"
+    text = f"{round(share, 6):z.0%}"  # so that a mean of shares rounds as the pooled count does
     if text == "100%" and share < 1 - 1e-9:
         return f"{share:.1%}" if share < 0.9995 else ">99.9%"
     if text == "0%" and share > 1e-9:

@@ -80,7 +80,9 @@ def _text_frames(data: bytes, path: Path, wanted: int | None) -> NDArray[np.uint
         if (frame := _parse_frame(line)) is None:
             if wanted is not None and len(frames) >= wanted:  # the TAS editor keeps its own data after the frames
                 break
-            raise InputError(f"{path}, line {number}: {line[:40]!r} is not a frame like |0|RLDUTSBA|||. Put it right.")
+            raise InputError(
+                f"{path}, line {number}: {line[:40]!r} is not a frame like |0|RLDUTSBA|||. Mend or delete it."
+            )
         frames.append(frame)
     return as_array(frames)
 

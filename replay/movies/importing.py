@@ -100,7 +100,7 @@ def movie_rows(
     if not episode:
         raise InputError(
             f"{movie.path} never reaches play: in its {len(movie.frames):,} frames Link takes no step. "
-            "Check in its own emulator that it gets past the menus."
+            "If it gets past the menus in its own emulator, then it drifts there on this one, and cannot be imported."
         )
 
 

@@ -104,7 +104,8 @@ def _environment(traces: Sequence[Trace], scheme: Scheme) -> Any:
         {"game": each.info.game, "scenario": each.info.scenario, "guidance": each.info.guidance} for each in traces
     ]
     if not tasks[0]["scenario"] or any(task != tasks[0] for task in tasks):
-        logging.getLogger("triforce").info("These traces share no one scenario, so the data set has no environment.")
+        why = "These traces share no one scenario" if tasks[0]["scenario"] else "A movie has no scenario"
+        logging.getLogger("triforce").info(f"{why}, so the data set has no environment.")
         return None
     arguments = tasks[0] | {"scheme": scheme.to_plain(), "observation": "ram", "can_wait": True}
     holder: Any = gymnasium.Env()

@@ -3,7 +3,7 @@ import pytest
 
 from data.batches import take_rows
 from data.reader import SAMPLES, find_traces
-from data.rows import Ragged
+from data.rows import Ending, Ragged
 from rewards import load_scheme, load_schemes
 from rewards.analysis.findings.interference import WORST_CASE, footnote, interference
 from training.report import make_report
@@ -138,3 +138,9 @@ def test_the_interference_table(situation, scheme, outcome):
 )
 def test_the_footnote_is_of_the_schemes_shown(schemes, said):
     assert said in footnote(interference(load_schemes(schemes))[WORST_CASE])
+
+
+def test_the_triforce_of_another_dungeon_is_not_the_first_ones():
+    traces = find_traces([SAMPLES / "dungeon2.parquet", SAMPLES / "dungeon3.parquet"])
+    assert any(rows.ending[-1] == Ending.WIN for trace in traces for rows in trace.whole_episodes())
+    assert findings_of(traces, ["flat"])["items-unseen"]["flat"]["steps"] == 0

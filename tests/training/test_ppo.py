@@ -136,6 +136,22 @@ def test_training_gets_the_rewards_of_rescoring_and_bootstraps_at_a_time_limit(p
     assert (rollout.next_values[11, 0] != rollout.values[12, 0]).all()
 
 
+def test_a_rollout_that_was_begun_early_changes_weights_there_and_is_otherwise_whole(practice, policy):
+    scheme, newer = load_scheme("hybrid"), playing(Network(PERCEPTRON, 5), OBSERVER, range(16))
+
+    def rollout(early, rest):
+        with Environment(practice, load_scenario("dungeon1", practice), 4) as environment:
+            collector = Collector(environment.shards[0], scheme, saves=False)
+            collector.begin(policy, 20, early)
+            return collector.collect(rest, scheme, 20).rollout
+
+    whole, split, mixed = rollout(0, policy), rollout(5, policy), rollout(5, newer)
+    for ours, theirs in zip(whole, split, strict=True):
+        np.testing.assert_array_equal(ours, theirs)
+    np.testing.assert_array_equal(mixed.log_probabilities[:5], whole.log_probabilities[:5])
+    np.testing.assert_array_equal(mixed.values[5], newer.evaluate(whole.observations[5])[1])
+
+
 def test_nothing_is_bootstrapped_after_a_true_ending(practice, policy):
     scheme = load_scheme("hybrid")
     with Environment(practice, load_scenario("dungeon1-rooms", practice), 8) as environment:

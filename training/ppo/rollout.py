@@ -41,6 +41,20 @@ class Harvest(NamedTuple):
     furthest_leg: int
 
 
+class _Draft:
+    """A rollout that is still being played."""
+
+    def __init__(self, agent: Agent, length: int, num_envs: int) -> None:
+        self.time = 0
+        self.observations = np.empty((length + 1, num_envs, agent.observer.size), np.float32)
+        self.values = np.empty((length + 1, num_envs, agent.heads), np.float32)
+        self.masks, self.advised = np.zeros((2, length, num_envs, len(agent.actions)), np.bool_)
+        self.choices = np.empty((length, num_envs), np.int8)
+        self.log_probabilities = np.empty((length, num_envs), np.float32)
+        self.milestones: list[Milestone] = []
+        self.cut_off: dict[tuple[int, int], Floats] = {}  # last observations, by time and environment
+
+
 class Collector:
     """It follows one shard from rollout to rollout. With `saves`, each milestone has its state.
 
@@ -50,51 +64,25 @@ class Collector:
     def __init__(self, shard: Shard, scheme: Scheme, saves: bool, practice: int = 0, advises: bool = False) -> None:
         self._shard, self._saves, self._practice = shard, saves, practice
         self._advises = advises
+        self._draft: _Draft | None = None
         self._passed = [0] * shard.size  # stages, in each episode
         self._entered = [(0, 0)] * shard.size  # Link's health as his stage began, and his damage until then
         self._ledger = EpisodeLedger(scheme, len(shard.route.legs))
         self._stages, self._advances = [0] * shard.size, np.zeros(shard.size, np.int16)
         self._fresh = list(range(shard.size))  # the environments whose episodes are about to begin
 
+    def begin(self, agent: Agent, length: int, steps: int) -> None:
+        """Play the first steps of the next rollout, which `collect` will finish with other weights."""
+        self._draft = _Draft(agent, length, self._shard.size)
+        self._play(agent, self._draft, steps)
+
     def collect(self, agent: Agent, scheme: Scheme, length: int) -> Harvest:
-        shard, shape, heads = self._shard, (length, self._shard.size), agent.heads
-        observations = np.empty((length + 1, shard.size, agent.observer.size), np.float32)
-        masks = np.empty((*shape, len(agent.actions)), np.bool_)
-        choices, log_probabilities = np.empty(shape, np.int8), np.empty(shape, np.float32)
-        values, last_values = (
-            np.empty((length + 1, shard.size, heads), np.float32),
-            np.zeros((*shape, heads), np.float32),
-        )
-        advised = np.zeros_like(masks)
-        milestones: list[Milestone] = []
-        cut_off: dict[tuple[int, int], Floats] = {}
-        endings, advanced, time = shard.status["ending"], advances(shard), 0
-
-        def act(shard: Shard) -> Actions:
-            while self._fresh:
-                self._enter_stage(self._fresh.pop(), passed=0)
-            logits, values[time] = agent.evaluate(agent.observer(shard, observations[time]))
-            masks[time] = agent.mask(shard)
-            if self._advises:
-                advised[time] = masks[time] & (advice(shard.engine.memory, shard.views)[:, None] == agent.actions)
-            choices[time], log_probabilities[time] = sample(logits, masks[time], shard.luck())
-            return agent.actions[choices[time]]
-
-        def after_step(shard: Shard) -> None:
-            nonlocal time
-            for env in is_truncated(endings).nonzero()[0].tolist():  # the rest is estimated from the last state
-                cut_off[time, env] = agent.observer.of_one(shard, env)
-            for env in ((advanced != self._advances) | endings).nonzero()[0].tolist():
-                milestones.extend(self._pass_milestone(env, time))
-            for env in shard.status["has_run_out"].nonzero()[0].tolist() if self._practice else ():
-                if self._is_practice(env):  # a last swing, or a drop, may yet save it
-                    status = shard.status[env]
-                    status["last_step"] = min(status["last_step"], status["step"] + GRACE_STEPS)
-            time += 1
-
-        shard.play(act, length, after_step)
-        values[length] = agent.evaluate(agent.observer(shard, observations[length]))[1]
-        if cut_off:
+        shard, shape = self._shard, (length, self._shard.size)
+        draft, self._draft = self._draft or _Draft(agent, *shape), None
+        self._play(agent, draft, length - draft.time)
+        values, last_values = draft.values, np.zeros((*shape, agent.heads), np.float32)
+        values[length] = agent.evaluate(agent.observer(shard, draft.observations[length]))[1]
+        if cut_off := draft.cut_off:
             last_values[*np.transpose(list(cut_off))] = agent.evaluate(np.concatenate(list(cut_off.values())))[1]
 
         rows, _, steps = shard.take()
@@ -104,12 +92,40 @@ class Collector:
         next_values = np.where(ended[..., None], last_values, values[1:])
         rewards = scores.heads.astype(np.float32).reshape(*shape, -1)
         next_values[..., len(scheme.heads) :] = values[1:, :, len(scheme.heads) :]  # novelty knows no endings
-        outcomes = rewards, ended, steps.hurt.reshape(shape), advised
-        rollout = Rollout(observations, masks, choices, log_probabilities, values[:-1], next_values, *outcomes)
+        choosing = draft.observations, draft.masks, draft.choices, draft.log_probabilities
+        outcomes = rewards, ended, steps.hurt.reshape(shape), draft.advised
+        rollout = Rollout(*choosing, values[:-1], next_values, *outcomes)
         from_start = rows.episode == rows.origin
         counted = set(rows.episode[from_start & (rows.ending != Ending.NONE.value)].tolist())
         finished = [each for each in self._ledger.add(steps, scores) if each.number in counted]
-        return Harvest(rollout, rows, milestones, finished, int(rows.leg[from_start].max(initial=0)))
+        return Harvest(rollout, rows, draft.milestones, finished, int(rows.leg[from_start].max(initial=0)))
+
+    def _play(self, agent: Agent, draft: _Draft, steps: int) -> None:
+        endings, advanced = self._shard.status["ending"], advances(self._shard)
+
+        def act(shard: Shard) -> Actions:
+            while self._fresh:
+                self._enter_stage(self._fresh.pop(), passed=0)
+            time = draft.time
+            logits, draft.values[time] = agent.evaluate(agent.observer(shard, draft.observations[time]))
+            draft.masks[time] = mask = agent.mask(shard)
+            if self._advises:
+                draft.advised[time] = mask & (advice(shard.engine.memory, shard.views)[:, None] == agent.actions)
+            draft.choices[time], draft.log_probabilities[time] = sample(logits, draft.masks[time], shard.luck())
+            return agent.actions[draft.choices[time]]
+
+        def after_step(shard: Shard) -> None:
+            for env in is_truncated(endings).nonzero()[0].tolist():  # the rest is estimated from the last state
+                draft.cut_off[draft.time, env] = agent.observer.of_one(shard, env)
+            for env in ((advanced != self._advances) | endings).nonzero()[0].tolist():
+                draft.milestones.extend(self._pass_milestone(env, draft.time))
+            for env in shard.status["has_run_out"].nonzero()[0].tolist() if self._practice else ():
+                if self._is_practice(env):  # a last swing, or a drop, may yet save it
+                    status = shard.status[env]
+                    status["last_step"] = min(status["last_step"], status["step"] + GRACE_STEPS)
+            draft.time += 1
+
+        self._shard.play(act, steps, after_step)
 
     def _enter_stage(self, env: int, passed: int) -> None:
         status = self._shard.status[env]

@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Generator
+from collections.abc import Generator, Iterator
 from contextlib import ExitStack, closing
 from itertools import chain, groupby
 
@@ -10,6 +10,7 @@ import numpy as np
 import torch
 
 from data.errors import InputError, machine_faults_explained
+from replay.cores import share_out
 from replay.zelda.tasks.scenario import Scenario
 from rewards import Scheme
 from training.agent import Agent, Arrays, Floats, Trained
@@ -21,7 +22,7 @@ from training.ppo.advantages import ReturnNormaliser, coming_blows, estimate_adv
 from training.ppo.backward import BackwardCurriculum
 from training.ppo.checkpoints import Checkpoint, TensorBoardLog, load_checkpoint, save_checkpoint
 from training.ppo.course import Course, whose_turn
-from training.ppo.learner import Experience, Learner, choose_device, worker_threads
+from training.ppo.learner import SLICE, Experience, Learner, choose_device, worker_threads
 from training.ppo.network import Network
 from training.ppo.optimiser import Spread
 from training.ppo.practice import Practice
@@ -46,6 +47,7 @@ CHECKPOINT_SECONDS = 5.0
 CHECKPOINT_SHARE = 0.002  # of the run so far, if that is longer: a checkpoint holds every update's metrics
 KEPT_CHECKPOINTS = 10
 SAMPLE_SECONDS = 60.0  # of training before kept weights are sampled; a shorter run leaves that until its end
+EARLY_SHARE = 0.25  # of a rollout: about what one core plays while another learns
 MASKED_LOGIT = np.float32(-1e9)
 TICKS_PER_SECOND = 16  # so that times are exact in single precision
 
@@ -122,6 +124,7 @@ class _Trainer:
             Course(job, scheme, each, number, self.checkpoint, resources)
             for number, each in enumerate([scenario, *others])
         ]
+        self.early_play: Iterator[None] = iter(())
         self.saved_at = -math.inf  # a folder that cannot be written shows at once
         self.started_at = time.monotonic() - self.checkpoint.metrics["seconds"].max(initial=0)
 
@@ -139,6 +142,7 @@ class _Trainer:
         agent, scheme = Agent(self.design, before.weights, self.observer, self.settings.actions), self.scheme.at(done)
         ppo, times = self.settings.ppo, [time.monotonic()]
         lots = whose_turn(self.courses, ppo.turns, np.random.default_rng([self.settings.seed, before.updates, 2]))
+        list(self.early_play)
         harvests = list(self.spread(lambda lot: lot.collector.collect(agent, scheme, ppo.rollout), lots))
         times.append(time.monotonic())
         rollout = Rollout(
@@ -147,6 +151,7 @@ class _Trainer:
         sums: dict[str, float] = {}
         for course, played in groupby(zip(lots, harvests, strict=True), lambda pair: pair[0].course):
             sums |= self._review(course, [harvest for _, harvest in played], scheme)
+        self.early_play = self._play_on(agent)
 
         random = np.random.default_rng([self.settings.seed, before.updates, 1])
         exploration: dict[str, float] = {}
@@ -185,6 +190,18 @@ class _Trainer:
             self.unsaved = {}
             self.tensorboard.catch_up(self.checkpoint.metrics)
         self.saved_at = time.monotonic()
+
+    def _play_on(self, agent: Agent) -> Iterator[None]:
+        """Where learning keeps only one thread busy, the others begin the next rollout with the old weights."""
+        ppo, lots = self.settings.ppo, self.courses[0].lots
+        steps = int(EARLY_SHARE * ppo.rollout) if ppo.minibatch < 2 * SLICE else 0
+        shares = share_out(range(len(lots)), max(len(lots) - 1, 1))  # a core is left for the learner
+
+        def begin(share: range) -> None:
+            for index in share:
+                lots[index].collector.begin(agent, ppo.rollout, steps)
+
+        return self.spread(begin, shares if steps else [])
 
     def _review(self, course: Course, harvests: list[Harvest], scheme: Scheme) -> dict[str, float]:
         """Tell its curriculum how it went, and give its part of the update's metrics."""

@@ -50,6 +50,7 @@ class Variant:
     settings: dict[str, Any]  # those that are not the same for all variants
     episodes: int  # behind the measures, over all seeds
     wins: int | None  # among them; None if they are too few to judge by
+    wins_by_run: list[int]
     measures: dict[str, Estimate]
     reached_half: int  # how many seeds got to 50% wins; the others count as their whole length
     fighting: dict[str, float | None]
@@ -171,6 +172,7 @@ def _variant(pool: Pool, labels: dict[Pool, str], differing: list[str]) -> Varia
         settings={key: pool.content.get(key) for key in differing},
         episodes=sum(final.episodes for final in finals),
         wins=sum(final.wins for final in finals) if pool.sample("wins") else None,
+        wins_by_run=[final.wins for final in finals],
         measures={name: _measure(pool, name) for name in MEASURES},
         reached_half=sum(half is not None for half in pool.halves),
         fighting={name: _measure(pool, name).value for name in FIGHTING},

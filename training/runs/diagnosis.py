@@ -41,7 +41,8 @@ class _Curves:
         return settled_rate(self._metrics, name, share=1 / _POINTS)[self._updates]
 
     def how_far(self, point: int) -> str:
-        return f"{self.progress[point]:.1f} finds" if self.measure == "found" else f"{self.progress[point]:.0%}"
+        value = self.progress[point]
+        return f"{value:.1f} finds" if self.measure == "found" else f"{value:.0%} of the route"
 
     @property
     def has_stalled(self) -> bool:

@@ -19,6 +19,7 @@ from triforce_cli.options import (
     TracesArgument,
 )
 from triforce_cli.sources import chosen_schemes
+from triforce_cli.tables import counted
 from triforce_cli.terminal import notice, notices, print_json, results
 
 if TYPE_CHECKING:
@@ -67,7 +68,7 @@ def export(
     if as_json:
         print_json({"path": str(out), "format": kind, **facts})
     else:
-        about = ", ".join(f"{name} {n}" if name == "episode" else f"{n:,} {name}" for name, n in facts.items())
+        about = ", ".join(f"{name} {n}" if name == "episode" else counted(n, name[:-1]) for name, n in facts.items())
         results.print(f"Wrote {out}: {about}", soft_wrap=True)
 
 

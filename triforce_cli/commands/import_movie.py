@@ -38,15 +38,18 @@ def import_movie(
         where = [str(writer.path), f"--episode={drift.episode}", f"--step={drift.step}"]
         notice(
             f"The movie seems to have drifted by step {drift.step:,} of episode {drift.episode}, in {drift.place}: "
-            f"from there, {BLOCKED} of up to {MOVES} moves went nowhere. What follows is not what its author played.\n"
+            f"from there, {BLOCKED} of up to {MOVES} moves went nowhere. "
+            "It may have left its author's game well before that.\n"
             f"To see it: triforce inspect {shlex.join(where)}"
         )
     if as_json:
-        print_json({"path": str(writer.path), "game": game.name, **counts, "drift": drift and drift._asdict()})
+        about = {"path": str(writer.path), "game": game.name, "movie_frames": len(loaded.frames)}
+        print_json({**about, **counts, "drift": drift and drift._asdict()})
         return
     results.print(
         f"Imported {counted(counts['episodes'], 'episode')} ({game.name}) into {writer.path}\n"
-        f"{outcomes(counts)}\n{counted(counts['steps'], 'step')}, {counted(counts['frames'], 'frame')}",
+        f"{outcomes(counts)}\n{counted(counts['steps'], 'step')}, {counted(counts['frames'], 'frame')} of play, "
+        f"from a movie of {len(loaded.frames):,}",
         soft_wrap=True,
     )
     notice("A movie has no route, so terms that need one are zero. Next: triforce inspect, or triforce rescore")

@@ -72,6 +72,8 @@ def comparison_tables(comparison: "Comparison") -> Iterator[Table]:
     """The terminal prints them, and the page reuses their cells."""
     variants = comparison.variants
     yield _achievements(comparison)
+    if comparison.evaluated and any(len({*variant.wins_by_run}) > 1 for variant in variants):
+        yield _wins_by_seed(variants)
     if comparison.differences:
         yield _differences(comparison)
     if any(variant.endings for variant in variants):
@@ -151,7 +153,8 @@ def _achievements(comparison: "Comparison") -> Table:
         caption.append("Found is places, lasting items and opened ways per episode.")
     if any(len(variant.runs) > 1 for variant in variants):
         caption.append(
-            "The count is over all seeds; the rest are interquartile means, with 95% intervals from three seeds up."
+            "The count is over all seeds; the rest are means (interquartile, from five seeds up), "
+            "with 95% intervals from three."
         )
     if any(0 < variant.reached_half < len(variant.runs) for variant in variants):
         caption.append("≥: a seed that never got there counts as its whole length.")
@@ -162,6 +165,13 @@ def _achievements(comparison: "Comparison") -> Table:
     for variant in variants:
         cells = [str(len(variant.runs)), short_count(variant.steps), _episodes_won(variant)]
         table.add_row(Text(variant.label), *cells, *(_achievement(variant, name) for name in measures))
+    return table
+
+
+def _wins_by_seed(variants: "list[Variant]") -> Table:
+    table = new_table("Episodes won by each seed, best first", ["scheme", "won"], [])
+    for variant in variants:
+        table.add_row(Text(variant.label), ", ".join(map(str, sorted(variant.wins_by_run, reverse=True))))
     return table
 
 
@@ -176,9 +186,7 @@ def _achievement(variant: "Variant", measure: str) -> Text:
     estimate = variant.measures[measure]
     text = _amount(measure, estimate.value)
     if measure == "steps_to_half" and estimate.value is not None and variant.reached_half < len(variant.runs):
-        if not variant.reached_half:
-            return Text("never")
-        text = f"≥{text}"
+        return Text(f"≥{text}" if variant.reached_half else "never")
     if estimate.low is None or estimate.high is None:
         return Text(text)
     return Text.assemble(text, (f"\n{_interval(measure, estimate.low, estimate.high)}", "dim"))
@@ -188,7 +196,7 @@ def _differences(comparison: "Comparison") -> Table:
     differences, measures = comparison.differences, _shown_measures(comparison.variants)
     verdicts = {_verdict(difference, name) for difference in differences for name in measures}
     meanings = {
-        "noise": "the difference's 95% interval includes zero.",
+        "noise": "the difference's 95% interval includes zero, which shows no tie; more --seeds narrow it.",
         "?": "too few seeds to tell it from noise; train with --seeds 3 or more.",
         "unequal": "the two trained for different numbers of steps, which may be the whole cause; use one --steps.",
     }

@@ -18,7 +18,8 @@ from triforce_cli.terminal import results
 _VERDICT_STYLES = {"holds": "yellow", "repaired": "green", "does not hold": "cyan", "too little data": "dim"}
 STUDIES_NOTE = (
     "Three studies of the original scheme, flat, made the claims below. Each is measured on these traces. Most "
-    "are faults, which are bad where they hold and good where they are repaired."
+    "are faults, which are bad where they hold and good where they are repaired. One that merely does not hold "
+    "is no repair, and may be worse: read its figure."
 )
 _SCHEMES_ACROSS = 4
 _INTERFERENCE_CAPTION = "Reward without shaping; in brackets, before stripping and the clamp."

@@ -101,7 +101,8 @@ def stripping(evidence: Evidence) -> Result:
         return Result("nothing erased", evidence.steps, False, {"erased": erased})
     share = lost.sum() / terms["raw"].clip(min=0)[~evidence.totals.scheme.is_potential].sum()
     parts = listed(f"{name.removeprefix('reward-')} {amount:,.2f}" for name, amount in erased.items())
-    return Result(f"{share:.1%} of positive reward erased: {parts}", evidence.steps, True, {"erased": erased})
+    shown = f"{share:.1%}" if share >= 0.001 else "under 0.1%"
+    return Result(f"{shown} of positive reward erased: {parts}", evidence.steps, True, {"erased": erased})
 
 
 @finding("The clamp loses information")
@@ -133,7 +134,8 @@ def clamp_pile_ups(evidence: Evidence) -> Result:
     if 0 < evidence.steps < FEWEST_STEPS:
         return too_little(f"{FEWEST_STEPS} clamped steps", evidence.steps)
     holds = 2 * piled_up > evidence.steps
-    return _overall(evidence, f"{piled_up:,} of {evidence.steps:,} clamped steps", holds, piled_up=piled_up)
+    figure = f"{piled_up:,} of {evidence.steps:,} clamped steps" if evidence.steps else "no step is clamped"
+    return _overall(evidence, figure, holds, piled_up=piled_up)
 
 
 @finding("Six penalties only patch exploits")

@@ -3,7 +3,7 @@
 import numpy as np
 
 from replay.transitions import Weapon
-from replay.zelda.ram.state import ITEMS
+from replay.zelda.ram.state import ITEMS, LEVEL_SHIFT
 from rewards.analysis.findings.finding import FEWEST_STEPS, Evidence, Groups, Result, finding, listed, too_little
 from rewards.analysis.survey import Batch
 from rewards.scoring.scheme import Scheme
@@ -45,7 +45,8 @@ def _amount(scheme: Scheme, item: str) -> float:
 
 def _early_pickups(batch: Batch, groups: Groups) -> None:
     steps = batch.steps.take(np.flatnonzero(batch.steps.inventory_changed))
-    gained = (steps.change > 0)[(steps.level <= 1) & (steps.held_before("triforce") == 0)]
+    level = np.maximum(steps.level, steps.place_before >> LEVEL_SHIFT)  # any Triforce carries Link to the overworld
+    gained = (steps.change > 0)[(level <= 1) & (steps.held_before("triforce") == 0)]
     for item in np.flatnonzero(gained.any(axis=0)):
         groups.add_sums(ITEMS[item], int(gained[:, item].sum()))
 
