@@ -19,10 +19,14 @@ routeless
 routeless --set rnd=1
 routeless --starts $win
 
-for dungeon in dungeon6 dungeon8; do
-    triforce train --seeds 3 --steps 500000 --out runs/study --scenario $dungeon \
-        --scheme flat --scheme scaled --scheme tuned --scheme "$here/unrepaired.toml" \
+later() {
+    triforce train --seeds 3 --steps 500000 --out runs/study \
         --set attention=64 --set 'hidden=[256,256]' --set optimiser=muon --set learning_rate=0.003 \
         --set minibatch=1024 --set epochs=1 --set lambda=0.9 \
-        --set curriculum=0.8 --set practice=2 --set entropy=0.015 --set advice=0.1
+        --set curriculum=0.8 --set practice=2 --set entropy=0.015 --set advice=0.1 "$@"
+}
+for dungeon in dungeon6 dungeon8; do
+    later --scenario $dungeon --scheme flat --scheme scaled --scheme tuned --scheme "$here/unrepaired.toml"
 done
+later --scenario dungeon8 --scheme tuned \
+    --set penalty-lost-health=-0.75 --set penalty-lost-health.per=step --set penalty-lost-health.urgency=0
