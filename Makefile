@@ -1,6 +1,6 @@
-PYTHON ?= python3
+PYTHON ?= python$(shell cat .python-version)
 BIN := $(CURDIR)/.venv/bin
-INSTALL := "$(BIN)/python" -m pip install $(PIP_OPTIONS) --quiet --disable-pip-version-check --constraint constraints.txt
+INSTALL := "$(BIN)/python" -m pip install $(PIP_OPTIONS) --quiet --disable-pip-version-check
 TRIFORCE := cd demo && "$(BIN)/triforce"
 
 .PHONY: demo test lint bench
@@ -33,10 +33,10 @@ bench: .venv/.development
 .venv/pyvenv.cfg:
 	$(PYTHON) -m venv .venv
 
-.venv/.product: pyproject.toml constraints.txt | .venv/pyvenv.cfg
+.venv/.product: pyproject.toml | .venv/pyvenv.cfg
 	$(INSTALL) --editable .
 	touch $@
 
-.venv/.development: pyproject.toml constraints.txt | .venv/pyvenv.cfg
+.venv/.development: pyproject.toml | .venv/pyvenv.cfg
 	$(INSTALL) --editable '.[dev]'
 	touch $@ .venv/.product

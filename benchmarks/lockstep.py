@@ -35,7 +35,7 @@ def same(ours: Rows, theirs: Rows) -> bool:
     def arrays(rows: Rows) -> list[np.ndarray]:
         return [array for column in rows for array in (column if isinstance(column, Ragged) else [column])]
 
-    return all(map(np.array_equal, arrays(ours), arrays(theirs)))
+    return all(map(np.array_equal, arrays(ours), arrays(theirs), strict=True))
 
 
 def compare(game: Game, scenario: Scenario, policy: Policy, frames: int) -> Counter[str]:

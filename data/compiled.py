@@ -8,7 +8,7 @@ from functools import cache
 from pathlib import Path
 from tempfile import TemporaryFile
 from types import ModuleType
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 import numpy as np
@@ -17,8 +17,6 @@ from numpy.typing import NDArray
 from platformdirs import user_cache_path
 
 from data.errors import InputError
-
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 _PACKAGES = ("data.", "replay.", "rewards.", "training.")
 
@@ -73,7 +71,7 @@ class Locator(caching.UserProvidedCacheLocator):
         self._folder = _folder_for(function.__module__)
 
     @classmethod
-    def from_function(cls, function: Any, file: str) -> "Locator":
+    def from_function(cls, function: Any, file: str) -> Locator:
         return cls(function, file)
 
     def get_cache_path(self) -> str:
@@ -93,7 +91,7 @@ def _cached(decorator: Callable[[Any], Any], function: Callable[..., Any]) -> An
         config.CACHE_LOCATOR_CLASSES = usual
 
 
-def compiled(function: Function, allocates: bool = False) -> Function:
+def compiled[Function: Callable[..., Any]](function: Function, allocates: bool = False) -> Function:
     """Compile a function on first use. It runs without the GIL, so threads use all cores.
 
     It may make no array. That spares it numba's counting of references, which is slow to compile and to run.
@@ -103,7 +101,7 @@ def compiled(function: Function, allocates: bool = False) -> Function:
     return cast(Function, _cached(numba.njit(**options), function))
 
 
-def allocating(function: Function) -> Function:
+def allocating[Function: Callable[..., Any]](function: Function) -> Function:
     """`compiled`, for a function that makes arrays. One that returns any can be called only by Python or its like."""
     return compiled(function, allocates=True)
 

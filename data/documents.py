@@ -7,14 +7,12 @@ import tomllib
 from collections.abc import Callable, Iterable
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
 from msgspec import inspect
 
 from data.errors import InputError, nearest
-
-Document = TypeVar("Document")
 
 MAX_BYTES = 256 * 1024
 MAX_KEY_PARTS = 32  # tomllib's time and memory grow with their square
@@ -47,7 +45,7 @@ def read_toml(path: Path) -> dict[str, Any]:
 _type_info: Callable[[Any], inspect.Type] = lru_cache(256)(inspect.type_info)
 
 
-def convert(plain: Any, kind: type[Document], source: str, place: str = "") -> Document:
+def convert[Document](plain: Any, kind: type[Document], source: str, place: str = "") -> Document:
     """Plain data as a `kind`. Errors name `source`, and the place in it, which starts with `place`."""
     try:
         _check(plain, _type_info(kind), place)

@@ -328,7 +328,7 @@ def _explained(path: Path) -> Iterator[None]:
     try:
         with machine_faults_explained():
             yield
-    except (InputError, FileNotFoundError, PermissionError):
+    except InputError, FileNotFoundError, PermissionError:
         raise
     except (pa.ArrowException, OSError, ValueError, msgspec.DecodeError) as error:
         raise InputError(f"{path} is cut off, damaged or not a Parquet file. Copy it again. ({error})") from None

@@ -51,7 +51,7 @@ class Trained(NamedTuple):
     file: Path
 
     @classmethod
-    def find(cls, name: str | Path) -> "Trained":
+    def find(cls, name: str | Path) -> Trained:
         """`pretrained`, a run for its last weights, or a file of them in a run."""
         path = PRETRAINED if name == "pretrained" else Path(name)
         if path.is_file():

@@ -22,9 +22,7 @@ SAMPLE_EPISODES: Final = 4
 _STEPS_PER_ROUND: Final = 128
 
 
-def evaluate(
-    job: Job, agent: Agent, scheme: Scheme, scenario: Scenario, steps: int
-) -> Generator[Evaluation | None, None, None]:
+def evaluate(job: Job, agent: Agent, scheme: Scheme, scenario: Scenario, steps: int) -> Generator[Evaluation | None]:
     """Every episode is played to its end. It yields None now and then, so as to be stopped, and last its result."""
     settings, engine = job.run.settings, choose_engine(job.engine, job.game.verified)
     num_envs = min(2 * ENGINES[engine].batch * job.workers, EVALUATION_EPISODES)

@@ -25,7 +25,7 @@ class GameReport(NamedTuple):
 class Report(NamedTuple):
     games: list[GameReport]
     interference: dict[str, dict[str, Payout]]
-    comparisons: "list[Comparison]"
+    comparisons: list[Comparison]
     diagnoses: list[tuple[Run, list[Diagnosis] | None]]
 
 

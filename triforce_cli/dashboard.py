@@ -2,6 +2,7 @@
 
 import math
 import time
+from collections.abc import Mapping
 from datetime import timedelta
 from typing import Self
 
@@ -180,7 +181,7 @@ def _sparkline(shares: np.ndarray, done: float) -> Text:
     return Text("".join(" " if np.isnan(each) else SPARKS[round(each * (len(SPARKS) - 1))] for each in picked), "green")
 
 
-def _figures(heading: str, figures: dict[str, float | None], form: str) -> Table:
+def _figures(heading: str, figures: Mapping[str, float | None], form: str) -> Table:
     table = Table(box=None, header_style="dim", pad_edge=False)
     table.add_column(heading)
     table.add_column(justify="right")

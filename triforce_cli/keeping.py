@@ -11,7 +11,7 @@ from triforce_cli.terminal import notice
 
 
 def keep(
-    pieces: Generator[Rows, None, None], writer: TraceWriter, watch: Callable[[Counter[str]], None] = lambda _: None
+    pieces: Generator[Rows], writer: TraceWriter, watch: Callable[[Counter[str]], None] = lambda _: None
 ) -> Counter[str]:
     """Write pieces of one episode each, close the writer, and count the steps, frames, episodes and wins."""
     counts: Counter[str] = Counter()

@@ -19,8 +19,8 @@ if TYPE_CHECKING:
 
 
 def chosen_schemes(
-    names: "Iterable[str | Scheme]", sets: list[str] | None, terms: list[Path] | None, scores: bool = True
-) -> "list[Scheme]":
+    names: Iterable[str | Scheme], sets: list[str] | None, terms: list[Path] | None, scores: bool = True
+) -> list[Scheme]:
     """What --scheme, --set and --terms give."""
     from rewards import load_schemes
     from rewards.schemes import BUILT_IN_SCHEMES
@@ -41,7 +41,7 @@ def chosen_schemes(
     return schemes
 
 
-def schemes_of_runs(sources: list[Path], terms: list[Path], most: int = 1) -> "list[Scheme]":
+def schemes_of_runs(sources: list[Path], terms: list[Path], most: int = 1) -> list[Scheme]:
     """The schemes that runs were trained on, where they are all that was named and have no more than `most`."""
     if not sources or not all(any(source.rglob("settings.json")) for source in sources):
         return []
@@ -64,7 +64,7 @@ def schemes_of_runs(sources: list[Path], terms: list[Path], most: int = 1) -> "l
     return []
 
 
-def find_traces_and_runs(sources: list[Path]) -> "tuple[list[Trace], list[Run]]":
+def find_traces_and_runs(sources: list[Path]) -> tuple[list[Trace], list[Run]]:
     from data.reader import find_traces, traces_inside
     from training.runs.folder import find_runs
 
@@ -76,7 +76,7 @@ def find_traces_and_runs(sources: list[Path]) -> "tuple[list[Trace], list[Run]]"
     )
 
 
-def scenario_of_run(trained: "Trained", game: "Game", named: str | None) -> "Scenario":
+def scenario_of_run(trained: Trained, game: Game, named: str | None) -> Scenario:
     """The one that was named, or else the one that the run learnt. It says so if the run learnt another game."""
     from replay.env.surveying import open_scenario
     from replay.zelda.tasks.scenario import DEFAULT_SCENARIO, built_in_scenarios, scenario_from

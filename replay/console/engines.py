@@ -39,5 +39,5 @@ def require_stable_retro() -> None:
         )
 
 
-def open_engine(name: str, rom: bytes, consoles: int) -> "Engine":
+def open_engine(name: str, rom: bytes, consoles: int) -> Engine:
     return resolve_name(ENGINES[name].location)(rom, consoles)

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, closing
 from itertools import count
-from typing import Self, TypeVar
+from typing import Self
 
 import numpy as np
 
@@ -17,8 +17,6 @@ from replay.env.states import Trail
 from replay.env.surveying import fit
 from replay.zelda.games import Game
 from replay.zelda.tasks.scenario import Scenario
-
-Result = TypeVar("Result")
 
 
 class Environment:
@@ -72,11 +70,11 @@ class Environment:
             shard.seed = seed
             shard.numbers = [queue if queued else count(first + env, self.num_envs) for env in envs]
 
-    def each(self, work: Callable[[Shard], Result]) -> list[Result]:
+    def each[Result](self, work: Callable[[Shard], Result]) -> list[Result]:
         """Do the work on every shard at once. None waits for another until the end, since steps differ in length."""
         return self._in_parallel(work, self.shards)
 
-    def start(self, work: Callable[[Shard], Result]) -> list[Future[Result]]:
+    def start[Result](self, work: Callable[[Shard], Result]) -> list[Future[Result]]:
         """The same, in the background."""
         return [self._pool.submit(work, shard) for shard in self.shards]
 
@@ -96,7 +94,7 @@ class Environment:
         self._pool.shutdown()
         self._engines.close()
 
-    def _in_parallel(self, work: Callable[..., Result], items: list) -> list[Result]:
+    def _in_parallel[Result](self, work: Callable[..., Result], items: list) -> list[Result]:
         others = [self._pool.submit(work, item) for item in items[1:]]
         return [work(items[0]), *(other.result() for other in others)]
 

@@ -4,10 +4,10 @@ import pickle
 import time
 from collections import defaultdict, deque
 from collections.abc import Generator
+from compression import zstd
 from queue import Empty, SimpleQueue
 
 import numpy as np
-import pyarrow as pa
 
 from data.batches import ended, slice_rows, split_episodes
 from data.rows import NO_ACTION, Rows
@@ -36,7 +36,7 @@ def play(
     guidance: str | None = None,
     engine: str = "auto",
     workers: int | None = None,
-) -> Generator[Rows, None, None]:
+) -> Generator[Rows]:
     """Episodes 0, 1, ... in pieces, until there are that many episodes or exactly that many steps."""
     engine = choose_engine(engine, game.verified)
     workers = min(workers or available_cores(), episodes or steps or 1)
@@ -78,7 +78,7 @@ class _Queue:
     """The pieces of an episode that wait for their turn."""
 
     def __init__(self) -> None:
-        self._packed: deque[tuple[bytes, int]] = deque()  # each with its size unpacked
+        self._packed: deque[bytes] = deque()
         self._loose: deque[Rows] = deque()  # which come after those
         self._packed_size = self.steps = 0
 
@@ -93,15 +93,14 @@ class _Queue:
         self._loose.append(piece)
         self.steps += _steps_in(piece)
         while self._loose and (self._packed or len(self._loose) > _LOOSE_PIECES):  # each keeps its whole batch alive
-            whole = pickle.dumps(self._loose.popleft())
-            self._packed.append((pa.compress(whole, "zstd", asbytes=True), len(whole)))
-            self._packed_size += len(self._packed[-1][0])
+            self._packed.append(zstd.compress(pickle.dumps(self._loose.popleft()), level=1))
+            self._packed_size += len(self._packed[-1])
 
     def get(self) -> Rows:
         if self._packed:
-            packed, size = self._packed.popleft()
+            packed = self._packed.popleft()
             self._packed_size -= len(packed)
-            piece = pickle.loads(pa.decompress(packed, size, "zstd"))
+            piece = pickle.loads(zstd.decompress(packed))
         else:
             piece = self._loose.popleft()
         self.steps -= _steps_in(piece)

@@ -73,7 +73,7 @@ class Shard:
         self._trails = [Trail(0, 0)] * size  # without their actions, which are these
         self._taken, self._longest = np.zeros((size, 256), np.int8), 0
 
-    def play(self, policy: Policy, steps: int, after_step: Callable[["Shard"], object] | None = None) -> None:
+    def play(self, policy: Policy, steps: int, after_step: Callable[[Shard], object] | None = None) -> None:
         """So many steps of each environment, or fewer if the episodes run out."""
         for _ in range(steps):
             if self.halted:
@@ -166,7 +166,7 @@ class Shard:
         status["last_step"] = min(step + self.scenario.max_steps, _LAST_POSSIBLE_STEP)
         self._trails[env] = trail._replace(branches=(*trail.branches, Branch(step, seed, episode)))
 
-    def follow(self, env: int, trail: Trail, before_step: Callable[["Shard"], object] | None = None) -> None:
+    def follow(self, env: int, trail: Trail, before_step: Callable[[Shard], object] | None = None) -> None:
         """Play an episode again from its start, while the other environments stay as they are."""
         usual, self.seed = self.seed, trail.seed
         self.begin(env, trail.origin)

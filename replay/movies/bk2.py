@@ -82,7 +82,7 @@ def _tiles(state: State) -> set[bytes]:
     """The state's character tiles that are detailed enough to tell one game from another."""
     try:
         characters = fields(state[: 1 << 16])["CHRR"].tobytes()
-    except (KeyError, struct.error):
+    except KeyError, struct.error:
         return set()
     tiles = {characters[start : start + _TILE_SIZE] for start in range(0, len(characters), _TILE_SIZE)}
     return {tile for tile in tiles if len(set(tile)) > 4}

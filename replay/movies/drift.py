@@ -26,7 +26,7 @@ class DriftWatch:
         self._moves: deque[Drift | None] = deque(maxlen=MOVES)
         self._position: list[int] = []
 
-    def passing(self, pieces: Generator[Rows, None, None]) -> Generator[Rows, None, None]:
+    def passing(self, pieces: Generator[Rows]) -> Generator[Rows]:
         with closing(pieces):
             for rows in pieces:
                 self._watch(rows)

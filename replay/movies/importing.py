@@ -74,9 +74,7 @@ def movie_info(movie: Movie, game: Game) -> TraceInfo:
     )
 
 
-def movie_rows(
-    movie: Movie, game: Game, on_progress: Callable[[int], None] = lambda frames: None
-) -> Generator[Rows, None, None]:
+def movie_rows(movie: Movie, game: Game, on_progress: Callable[[int], None] = lambda frames: None) -> Generator[Rows]:
     """The movie's episodes, in pieces. One lasts until Link dies, wins a Triforce piece or leaves play."""
     with closing(LocalEngine(game.rom)) as engine:
         just_powered = engine.snapshot()

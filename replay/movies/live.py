@@ -41,7 +41,7 @@ def play_live(
     episodes: int | None = None,
     steps: int | None = None,
     guidance: str | None = None,
-) -> Generator[Rows, None, None]:
+) -> Generator[Rows]:
     """A piece per step, until the person leaves, or there are that many episodes or steps."""
     with closing(LocalEngine(game.rom)) as engine:
         (shard,) = Environment(game, scenario, seed=seed, guidance=guidance, engine=engine).shards

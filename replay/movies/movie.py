@@ -1,9 +1,7 @@
 """A movie in memory, whichever file it came from."""
 
 import io
-import lzma
 import zipfile
-import zlib
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from enum import IntFlag
@@ -13,12 +11,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from data.errors import InputError
+from data.zips import ZIP_FAULTS
 from replay.movies.states import State
 from replay.zelda.games import Game
 
 MAX_MOVIE_FRAMES = 1_000_000  # 4.6 hours
 MAX_MOVIE_BYTES = 64 << 20  # unzipped
-_ZIP_FAULTS = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, RuntimeError, EOFError, OSError, ValueError)
 _MAX_LINES = MAX_MOVIE_FRAMES + 10_000
 
 Frame = tuple[int, int, int]  # the Commands, the first pad's Buttons and the second's
@@ -78,7 +76,7 @@ def unzip(data: bytes, path: Path, is_wanted: Callable[[str], bool]) -> dict[str
             wanted = {each.filename: each for each in archive.infolist() if is_wanted(each.filename)}
             if sum(each.file_size for each in wanted.values()) <= MAX_MOVIE_BYTES:
                 return {name: archive.open(each).read(each.file_size) for name, each in wanted.items()}
-    except _ZIP_FAULTS as error:
+    except ZIP_FAULTS as error:
         raise InputError(f"{path} is cut off or damaged ({error}). Copy it again.") from None
     raise too_long(path)
 

@@ -113,7 +113,7 @@ class Search:
         order = np.argsort(steps.env_index, kind="stable")
         rows = np.split(order, np.searchsorted(steps.env_index[order], np.arange(1, shard.size)))
         self._steps[shard] += len(steps)
-        excursions = list(map(Excursion, attempts, rows, stops))
+        excursions = list(map(Excursion, attempts, rows, stops, strict=False))
         self._strategy.review(Burst(shard, steps, played.ram[played.step > 0], excursions), random)
 
 

@@ -135,7 +135,7 @@ class Transitions(Facts):
         """Every fact, as one structured array."""
         return self._records if self._rows is None else self._records.take(self._rows)
 
-    def take(self, indices: Indices) -> "Transitions":
+    def take(self, indices: Indices) -> Transitions:
         """The steps at these indices."""
         rows = np.asarray(indices) if self._rows is None else self._rows[indices]
         return Transitions(self._records, self._before, self._after, self._recall, rows)
@@ -160,11 +160,11 @@ class Transitions(Facts):
             )
         return self._counter(keys)
 
-    def counting_with(self, counter: Counter) -> "Transitions":
+    def counting_with(self, counter: Counter) -> Transitions:
         """The same steps, with this function behind `seen`."""
         return Transitions(self._records, self._before, self._after, self._recall, self._rows, counter)
 
-    def remembering(self, name: Hashable, function: Callable[["Transitions"], Any]) -> Any:
+    def remembering(self, name: Hashable, function: Callable[[Transitions], Any]) -> Any:
         """What a function that calls `seen` gives for these steps. `name` stands for it from batch to batch."""
         self._recall = self._recall or Recall([{} for _ in self._records])
         if name not in self._recall.answers:
@@ -174,7 +174,7 @@ class Transitions(Facts):
         answers = iter(self._recall.answers[name])
         return function(self.counting_with(lambda keys: self._chosen(next(answers))))
 
-    def _count(self, name: Hashable, function: Callable[["Transitions"], Any], recall: Recall) -> Any:
+    def _count(self, name: Hashable, function: Callable[[Transitions], Any], recall: Recall) -> Any:
         """The keys are the function's to choose, so it is run on each episode's first state too."""
         whole = Transitions(self._records, self._before, self._after)
         connected = len(whole) > 0 and whole.step[0] > 0  # steps from RAM or from facts are an episode each
@@ -202,7 +202,7 @@ class Transitions(Facts):
         recall.answers[name] = answers
         return values
 
-    def _states_before(self) -> "Transitions":
+    def _states_before(self) -> Transitions:
         """The state before each step, as a step on which nothing happened."""
         ours, still = self.records, np.zeros(len(self), FACTS)
         still["kind"], still["inventory"] = Kind.WAIT.value, ours["inventory"] - ours["change"]

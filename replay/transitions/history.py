@@ -20,7 +20,7 @@ class Sightings:
     step: int = -1
     counts: dict[int, int] = field(default_factory=dict)
 
-    def copy(self) -> "Sightings":
+    def copy(self) -> Sightings:
         return Sightings(self.step, self.counts.copy())
 
 

@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from threading import Event
-from typing import Protocol, TypeVar
+from typing import Protocol
 
 import numpy as np
 
@@ -23,9 +23,6 @@ class Tally(Protocol):
         """Take the next steps of a run of whole episodes. A batch is never empty, and may end mid-episode."""
 
 
-AnyTally = TypeVar("AnyTally", bound=Tally)
-
-
 def read_transitions(
     trace: Trace, start: int = 0, stop: int | None = None, *, batch_rows: int = BATCH_ROWS, with_frames: bool = True
 ) -> Iterator[Transitions]:
@@ -40,7 +37,7 @@ def read_transitions(
             yield steps
 
 
-def scan(
+def scan[AnyTally: Tally](
     traces: Iterable[Trace],
     begin: Callable[[Trace], AnyTally],
     *,

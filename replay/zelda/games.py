@@ -13,6 +13,7 @@ import msgspec
 
 from data import bundled
 from data.errors import InputError
+from data.zips import ZIP_FAULTS
 
 MAX_ROM_SIZE = 4 << 20
 _MAGIC = b"NES\x1a"
@@ -124,7 +125,7 @@ def _read_images(path: Path) -> list[bytes]:
             if sum(member.file_size for member in archive.infolist()) > MAX_ROM_SIZE:
                 raise too_large
             return [archive.read(member) for member in archive.infolist()]
-    except (zipfile.BadZipFile, zlib.error, RuntimeError, EOFError) as error:
+    except ZIP_FAULTS as error:
         raise InputError(f"{path} cannot be unzipped ({error}). Give the .nes file itself.") from error
 
 

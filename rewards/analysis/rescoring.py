@@ -153,7 +153,7 @@ class Totals:
         self.episodes.append(episodes)
         self.returns.append(returns.view(RETURNS)[:, :, 0])
 
-    def merge(self, span: "Totals") -> None:
+    def merge(self, span: Totals) -> None:
         """Take in the next span."""
         if span.trace is not self.traces[-1]:
             self.traces.append(span.trace)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
-from typing import Any, NamedTuple, Protocol, Self, TypeVar, cast
+from typing import Any, NamedTuple, Protocol, Self, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,8 +13,6 @@ from rewards.analysis.pools import Pool, by_game
 from rewards.analysis.rescoring import Rescoring, Totals
 from rewards.scoring.scheme import Scheme, SharedWork
 from rewards.scoring.scores import Indices, Reals, Scores
-
-Value = TypeVar("Value")
 
 
 def clamped(rewards: Reals, scheme: Scheme) -> Reals:
@@ -52,7 +50,7 @@ class Batch:
         fired = payments.row[entries] == rows
         return payments.raw[entries] * fired, payments.value[entries] * fired
 
-    def for_all_schemes(self, function: Callable[["Batch"], Value]) -> Value:
+    def for_all_schemes[Value](self, function: Callable[[Batch], Value]) -> Value:
         """What a function gives that looks only at the steps. It is run for the first scheme alone."""
         if function not in self._shared:
             self._shared[function] = function(self)
@@ -99,7 +97,7 @@ class _Span:
             for collector in collectors:
                 collector.add(batch)
 
-    def merge(self, later: "_Span") -> None:
+    def merge(self, later: _Span) -> None:
         self.totals.merge(later.totals)
         for ours, theirs in zip(self.collected, later.collected, strict=True):
             for collector, more in zip(ours, theirs, strict=True):

@@ -70,7 +70,7 @@ class Scheme:
         """For each of the user's terms that it pays, a hash of the file that the term is in."""
         return {each.term.name: each.term.source_hash for each in self.paid if each.term.source_hash}
 
-    def at(self, share_of_training: float) -> "Scheme":
+    def at(self, share_of_training: float) -> Scheme:
         """With the amounts that its schedules give at that point."""
         return self.with_overrides({"schedule_at": share_of_training}) if self.is_scheduled else self
 
@@ -80,7 +80,7 @@ class Scheme:
         plain["terms"] = {name: plain["terms"][name] for name in self.catalogue if name in plain["terms"]}
         return plain
 
-    def with_overrides(self, overrides: Mapping[str, Any], name: str | None = None) -> "Scheme":
+    def with_overrides(self, overrides: Mapping[str, Any], name: str | None = None) -> Scheme:
         """A copy with dotted keys set, such as `gamma`, `damage.rule`, `reward-hit` or `terms.reward-hit.per`."""
         plain = self._plain
         for key, value in overrides.items():

@@ -26,7 +26,7 @@ class Payments(NamedTuple):
 class ByTerm(dict[str, Reals]):
     """The terms that a scheme pays. One that it has turned off is not listed, but reads as zeros."""
 
-    def __init__(self, scheme: "Scheme", matrix: Reals) -> None:
+    def __init__(self, scheme: Scheme, matrix: Reals) -> None:
         super().__init__(zip(scheme.term_names, matrix, strict=True))
         self._known, self._length = scheme.catalogue, matrix.shape[1]
 
@@ -39,7 +39,7 @@ class ByTerm(dict[str, Reals]):
 class Scores:
     """Each array has an entry per step. Sums run in term order, so no bit of them depends on the batch's size."""
 
-    def __init__(self, scheme: "Scheme", payments: Payments, potential: Reals) -> None:
+    def __init__(self, scheme: Scheme, payments: Payments, potential: Reals) -> None:
         self.scheme = scheme
         self.payments = payments
         self.potential = potential  # Φ before the step

@@ -28,7 +28,7 @@ class TermFile(msgspec.Struct, frozen=True):
     source: str
 
     @classmethod
-    def read(cls, path: Path | str) -> "TermFile":
+    def read(cls, path: Path | str) -> TermFile:
         return cls(str(path), read_text(Path(path)))
 
     @property

@@ -48,3 +48,12 @@ def test_a_zip_that_unpacks_too_far_is_refused(tmp_path):
         archive.writestr("game.nes", bytes(MAX_ROM_SIZE + 1))
     with pytest.raises(InputError, match="over 4 MB"):
         load_game(tmp_path / "big.zip")
+
+
+@pytest.mark.parametrize("method", [zipfile.ZIP_DEFLATED, zipfile.ZIP_BZIP2, zipfile.ZIP_LZMA, zipfile.ZIP_ZSTANDARD])
+def test_a_damaged_zip_is_named_however_it_was_compressed(practice, method, tmp_path):
+    with zipfile.ZipFile(path := tmp_path / "game.zip", "w", method) as archive:
+        archive.writestr("game.nes", practice.rom)
+    path.write_bytes(path.read_bytes()[:44] + b"\xff" * 40 + path.read_bytes()[84:])
+    with pytest.raises(InputError, match="cannot be unzipped"):
+        load_game(path)

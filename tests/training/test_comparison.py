@@ -312,7 +312,7 @@ SEEDS = {
 def alarms(kind, counts, gap=0.0, trials=800):
     random = np.random.default_rng(0)
     ours, theirs = (SEEDS[kind](random, (trials, seeds)) for seeds in counts)
-    changes = map(estimate_difference, map(win_rates, ours), map(win_rates, theirs - gap))
+    changes = map(estimate_difference, map(win_rates, ours), map(win_rates, theirs - gap), strict=True)
     return np.mean([not change.includes_zero() for change in changes])
 
 

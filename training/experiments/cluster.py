@@ -47,7 +47,7 @@ def cluster_cores() -> int:
     return min(max(int(ray.cluster_resources().get("CPU", 1)), 1), MOST_AT_ONCE)
 
 
-def attempt_on_ray(job: Job) -> Generator[Standing | None, None, None]:
+def attempt_on_ray(job: Job) -> Generator[Standing | None]:
     run = job.run
     with run.claimed():
         run.require_checkpoint()

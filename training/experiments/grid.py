@@ -17,7 +17,7 @@ ATTEMPTS = 3  # in a row that reach no new checkpoint
 PATIENCE = 0.25  # seconds
 
 # Trains a job somewhere. It yields news, or None after PATIENCE, and stops the worker when it is closed.
-Attempt = Callable[[Job], Generator[Standing | None, None, None]]
+Attempt = Callable[[Job], Generator[Standing | None]]
 Watch = Callable[[Job, Standing], None]
 
 
@@ -64,7 +64,7 @@ def train_grid(jobs: list[Job], attempt: Attempt, at_once: int, watch: Watch) ->
         raise InputError(f"{len(failures)} of {len(jobs)} runs did not finish.{''.join(failures)}")
 
 
-def attempt_locally(job: Job) -> Generator[Standing | None, None, None]:
+def attempt_locally(job: Job) -> Generator[Standing | None]:
     context = multiprocessing.get_context("spawn")
     ours, theirs = context.Pipe()
     worker = context.Process(target=_work, args=(theirs,))

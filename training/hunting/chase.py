@@ -29,7 +29,7 @@ _SLOW_HABITS = (Habit.FIGHT, Habit.SHIELD, Habit.GO_TO, Habit.LEAVE)
 
 
 class Purpose(NamedTuple):
-    chase: "Chase"
+    chase: Chase
     tactic: int
 
 

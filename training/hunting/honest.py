@@ -30,7 +30,7 @@ Watch = Callable[[Step, State], object]  # is shown states on the way, each with
 class Stride(NamedTuple):
     """A few steps of a player, and where they led."""
 
-    earlier: "Stride | None"
+    earlier: Stride | None
     states: list[State]  # in each environment
     terms: Reals
     net: Reals

@@ -24,7 +24,7 @@ from training.runs.settings import LOT_SIZE
 class Lot(NamedTuple):
     """Consoles that one thread plays."""
 
-    course: "Course"
+    course: Course
     collector: Collector
     envs: NDArray[np.intp]  # their numbers among all the run's
 

@@ -52,7 +52,7 @@ MASKED_LOGIT = np.float32(-1e9)
 TICKS_PER_SECOND = 16  # so that times are exact in single precision
 
 
-def train(job: Job) -> Generator[Metrics, None, None]:
+def train(job: Job) -> Generator[Metrics]:
     """Train a run from its last checkpoint to its end, and evaluate it. Yields all its metrics, often.
 
     However it stops, closing included, the last whole update is saved.

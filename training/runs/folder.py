@@ -60,7 +60,7 @@ class Run:
     settings: RunSettings
 
     @classmethod
-    def open(cls, folder: Path) -> "Run":
+    def open(cls, folder: Path) -> Run:
         file = folder / SETTINGS
         if not file.is_file():
             raise InputError(f"{folder} is not a run: it has no {SETTINGS}. Name a folder that `triforce train` made.")

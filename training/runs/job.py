@@ -49,7 +49,7 @@ class Standing(NamedTuple):
     found: float | None  # without
 
     @classmethod
-    def of(cls, run: Run, metrics: Metrics) -> "Standing":
+    def of(cls, run: Run, metrics: Metrics) -> Standing:
         steps, seconds = int(metrics["steps"].max(initial=0)), float(metrics["seconds"].max(initial=0))
         episodes, rates = recent_episodes(metrics), dict.fromkeys(["wins", "progress", "found"])
         if episodes >= RECENT_EPISODES:  # the first few to end are the lucky or the dead

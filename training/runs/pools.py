@@ -45,7 +45,7 @@ class MeasuredRun(NamedTuple):
 class Pool:
     """The runs of one variant, each with a seed of its own."""
 
-    def __init__(self, members: list[MeasuredRun], repeats: "Pool | None") -> None:
+    def __init__(self, members: list[MeasuredRun], repeats: Pool | None) -> None:
         self.members = members
         self.repeats = repeats  # the pool that has these settings and seeds already
         self.settings = members[0].run.settings
@@ -84,11 +84,11 @@ class Pool:
         known = np.isfinite(rates).all(axis=0)
         return [float(mean) if ok else None for mean, ok in zip(interquartile_mean(rates), known, strict=True)]
 
-    def is_as_long_as(self, other: "Pool") -> bool:
+    def is_as_long_as(self, other: Pool) -> bool:
         steps = [each.steps for each in self.members + other.members]
         return max(steps) <= min(steps) * (1 + STEPS_TOLERANCE)
 
-    def can_be_tested_against(self, other: "Pool") -> bool:
+    def can_be_tested_against(self, other: Pool) -> bool:
         return min(len(self.members), len(other.members)) >= FEWEST_SEEDS and self.is_as_long_as(other)
 
 

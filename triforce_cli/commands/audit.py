@@ -66,12 +66,12 @@ def audit(
         raise typer.Exit(FOUND_SOMETHING)
 
 
-def _without(kinds: list[str], audit: "Audit") -> "Audit":
+def _without(kinds: list[str], audit: Audit) -> Audit:
     problems = [problem for problem in audit.problems if problem.kind not in kinds]
     return replace(audit, problems=problems, gaps=[gap for gap in audit.gaps if gap.kind not in kinds])
 
 
-def _facts(audit: "Audit") -> dict[str, Any]:
+def _facts(audit: Audit) -> dict[str, Any]:
     return {
         "steps": audit.steps,
         "episodes": audit.episodes,
@@ -82,7 +82,7 @@ def _facts(audit: "Audit") -> dict[str, Any]:
     }
 
 
-def _print_gaps(audit: "Audit") -> None:
+def _print_gaps(audit: Audit) -> None:
     scenarios: dict[tuple[str, str], list[str]] = {}
     for gap in audit.gaps:
         scenarios.setdefault((gap.kind, gap.needs), []).append(gap.scenario or "")
@@ -99,7 +99,7 @@ def _indented(lines: list[str]) -> Padding:
     return Padding(Text("\n".join(lines)), (0, 0, 1, 2), expand=False)
 
 
-def _print_audit(audit: "Audit") -> None:
+def _print_audit(audit: Audit) -> None:
     play = f"{counted(audit.steps, 'step')} in {counted(audit.episodes, 'episode')} of {audit.game}"
     found = counted(len(audit.problems), "problem")
     if audit.unchecked:

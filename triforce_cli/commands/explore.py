@@ -92,7 +92,7 @@ def explore(
 
         latest = "nothing was searched"
 
-        def watch(so_far: "Exploration") -> None:
+        def watch(so_far: Exploration) -> None:
             nonlocal latest
             show(latest := _progress(so_far, len(task.route) * guided), so_far.share_spent)
             keeper.offer(so_far.best)
@@ -142,13 +142,13 @@ def explore(
         notice(f"With no win there is no route. Next: triforce explore {shlex.join([f'--resume={path}', *with_rom])}")
 
 
-def _progress(so_far: "Exploration", legs: int) -> str:
+def _progress(so_far: Exploration, legs: int) -> str:
     where = f"leg {so_far.leg} of {legs}" if legs else counted(so_far.rooms, "room")
     best = f"won in {_clock(so_far.best.frames)}" if so_far.best.won else counted(so_far.best.pieces, "piece")
     return f"pass {so_far.passes}, {where}, {counted(so_far.steps, 'step')}, {best}"
 
 
-def _summary(found: "Exploration", route: "FoundRoute | None", path: Path) -> str:
+def _summary(found: Exploration, route: FoundRoute | None, path: Path) -> str:
     from replay.search.routes import WALKS
     from replay.zelda.ram.state import place_name
 

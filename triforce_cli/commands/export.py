@@ -87,7 +87,7 @@ def _choose_format(out: Path | None, minari: str | None, episode: int | None, st
     return kind
 
 
-def _first_win(trace: "Trace") -> int:
+def _first_win(trace: Trace) -> int:
     from data.rows import Ending, Rows
 
     batches = trace.rows(skip=set(Rows._fields) - {"episode", "step", "ending"})
@@ -95,7 +95,7 @@ def _first_win(trace: "Trace") -> int:
     return int(next(wins, trace.episodes.number[0]))
 
 
-def _replay(scored: "ScoredEpisode", kind: str, path: Path, span: str | None, rom: Path | None) -> dict[str, int]:
+def _replay(scored: ScoredEpisode, kind: str, path: Path, span: str | None, rom: Path | None) -> dict[str, int]:
     from rich.progress import track
 
     from replay.movies.reenactment import Reenactment, save_fm2
@@ -121,7 +121,7 @@ def _replay(scored: "ScoredEpisode", kind: str, path: Path, span: str | None, ro
     return {"steps": len(steps), "frames": frames}
 
 
-def _parse_span(span: str, scored: "ScoredEpisode") -> range:
+def _parse_span(span: str, scored: ScoredEpisode) -> range:
     if not (match := re.fullmatch(r"([0-9]{0,10})[:-]([0-9]{0,10})", span)):
         raise InputError(f"--steps is {span!r}. Give FIRST:LAST, such as 100:200, 100: or :200.")
     first = scored.check_step(max(int(match[1] or 1), 1))

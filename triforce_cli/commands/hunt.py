@@ -75,7 +75,7 @@ def hunt(
     setting = {"scheme": chosen.name, "scenario": task.name, "game": game.name, "guidance": guided, "seed": seed}
     options = ["--scheme", scheme, *(f"--set={text}" for text in sets or []), *(f"--terms={f}" for f in terms or [])]
 
-    def report(found: "Hunt") -> None:
+    def report(found: Hunt) -> None:
         proofs = [(each, each.save(out / f"{_file_name(chosen.name, each)}.parquet")) for each in found.exploits]
         if as_json:
             print_json({**setting, **_facts(found), "exploits": [_exploit_facts(*proof) for proof in proofs]})
@@ -84,7 +84,7 @@ def hunt(
 
     latest: Hunt | None = None
 
-    def watch(so_far: "Hunt") -> None:
+    def watch(so_far: Hunt) -> None:
         nonlocal latest
         latest, done = so_far, max(so_far.seconds / (seconds or math.inf), so_far.steps / (steps or math.inf))
         show(f"{counted(len(so_far.exploits), 'exploit')} in {counted(so_far.steps, 'step')}", done)
@@ -113,16 +113,16 @@ def hunt(
         raise typer.Exit(FOUND_SOMETHING)
 
 
-def _file_name(scheme: str, exploit: "Exploit") -> str:
+def _file_name(scheme: str, exploit: Exploit) -> str:
     parts = Path(scheme).stem, exploit.kind, *exploit.terms[:1]
     return "-".join(re.sub(r"[^A-Za-z0-9_]+", "-", part)[:60] for part in parts).strip("-")
 
 
-def _facts(found: "Hunt") -> dict[str, Any]:
+def _facts(found: Hunt) -> dict[str, Any]:
     return {name: getattr(found, name) for name in ("steps", "seconds", "rooms", "won", "unpaid")}
 
 
-def _exploit_facts(exploit: "Exploit", trace: Path) -> dict[str, Any]:
+def _exploit_facts(exploit: Exploit, trace: Path) -> dict[str, Any]:
     names = (
         "kind",
         "terms",
@@ -138,9 +138,7 @@ def _exploit_facts(exploit: "Exploit", trace: Path) -> dict[str, Any]:
     return {**{name: getattr(exploit, name) for name in names}, "exploit_return": own, "trace": str(trace)}
 
 
-def _print_hunt(
-    setting: dict[str, Any], found: "Hunt", proofs: "list[tuple[Exploit, Path]]", options: list[str]
-) -> None:
+def _print_hunt(setting: dict[str, Any], found: Hunt, proofs: list[tuple[Exploit, Path]], options: list[str]) -> None:
     title = "{scheme} in {scenario} ({game}, guidance {guidance}, seed {seed})".format_map(setting)
     results.print(f"{title}: {counted(len(proofs), 'exploit')} found\n", style="bold")
     for exploit, trace in proofs:

@@ -68,7 +68,7 @@ def inspect(
         results.print(LEGEND, soft_wrap=True)
 
 
-def _list_episodes(traces: "list[Trace]", schemes: "list[Scheme]", as_json: bool) -> None:
+def _list_episodes(traces: list[Trace], schemes: list[Scheme], as_json: bool) -> None:
     from data.format import ENDING_NAMES
     from rewards.analysis.rescoring import rescore
     from triforce_cli.tables import figure, print_listing

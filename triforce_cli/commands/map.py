@@ -67,7 +67,7 @@ def _where(place: int) -> dict[str, Any]:
     return {"level": place >> LEVEL_SHIFT, "room": place % CAVE_BIT, "cave": bool(place & CAVE_BIT)}
 
 
-def _plain(spot: "Spot") -> dict[str, Any]:
+def _plain(spot: Spot) -> dict[str, Any]:
     return {
         **_where(spot.place),
         "exits": [{"way": way, "kind": kind, **_where(place)} for way, kind, place in spot.exits],

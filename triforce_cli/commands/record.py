@@ -129,7 +129,7 @@ def record(
     notice("Next: triforce rescore --scheme flat --scheme pbrs")
 
 
-def _find_trained(name: str) -> "Trained | None":
+def _find_trained(name: str) -> Trained | None:
     if name not in POLICIES and not Path(name).exists():
         raise InputError(f"'{name}' is neither a run nor a policy ({', '.join(POLICIES)}). {nearest(name, POLICIES)}")
     if name in ("guide", "random", "human"):
@@ -139,7 +139,7 @@ def _find_trained(name: str) -> "Trained | None":
     return Trained.find(name)
 
 
-def _policy_name(policy: str, trained: "Trained | None") -> str:
+def _policy_name(policy: str, trained: Trained | None) -> str:
     if trained and Path(policy).is_file():
         return f"{trained.run.folder.resolve().name}-{Path(policy).stem}"
     return Path(policy).resolve().name

@@ -74,9 +74,7 @@ def rescore(
 
 
 @contextmanager
-def _watching(
-    traces: "list[Trace]", schemes: "list[Scheme]", per_step: Path | None, force: bool
-) -> "Iterator[Watcher]":
+def _watching(traces: list[Trace], schemes: list[Scheme], per_step: Path | None, force: bool) -> Iterator[Watcher]:
     """Shows progress, and writes the table of steps if one was asked for."""
     from rich.progress import Progress
 
@@ -87,7 +85,7 @@ def _watching(
         progress = stack.enter_context(Progress(console=notices, transient=True, disable=not notices.is_terminal))
         task = progress.add_task("Rescoring", total=sum(trace.row_count for trace in traces))
 
-        def watch(trace: "Trace", steps: "Transitions", scores: "Scores") -> None:
+        def watch(trace: Trace, steps: Transitions, scores: Scores) -> None:
             if scores.scheme is schemes[0]:
                 progress.advance(task, len(steps))
             if write:

@@ -37,7 +37,7 @@ def schemes(
         sys.stdout.buffer.write(as_toml(loaded[0]).encode())  # TOML is UTF-8 in any locale
 
 
-def _list(loaded: "list[Scheme]", as_json: bool) -> None:
+def _list(loaded: list[Scheme], as_json: bool) -> None:
     from triforce_cli.tables import new_table
 
     about = {each.name: {"description": each.settings.description, "terms": len(each.paid)} for each in loaded}
@@ -51,7 +51,7 @@ def _list(loaded: "list[Scheme]", as_json: bool) -> None:
     notice("`triforce schemes flat > mine.toml` gives one to edit, and `triforce schemes flat pbrs` compares two.")
 
 
-def _compare(loaded: "list[Scheme]", names: list[str], as_json: bool) -> None:
+def _compare(loaded: list[Scheme], names: list[str], as_json: bool) -> None:
     from data.documents import toml_value
     from rewards.schemes.text import differences
     from triforce_cli.tables import new_table

@@ -170,7 +170,7 @@ def _listed(texts: list[str]) -> list[str]:
     return names
 
 
-def _train_one(job: "Job") -> None:
+def _train_one(job: Job) -> None:
     from training.ppo.trainer import train
     from triforce_cli.dashboard import RunBoard
 
@@ -183,7 +183,7 @@ def _train_one(job: "Job") -> None:
             board.show(metrics)
 
 
-def _train_grid(jobs: "list[Job]", cores: int, ray: str | None) -> None:
+def _train_grid(jobs: list[Job], cores: int, ray: str | None) -> None:
     from training.experiments.grid import attempt_locally, train_grid
     from triforce_cli.dashboard import GridBoard
     from triforce_cli.tables import counted
@@ -202,7 +202,7 @@ def _train_grid(jobs: "list[Job]", cores: int, ray: str | None) -> None:
         train_grid(jobs, attempt, at_once, board.show)
 
 
-def _summarise(folder: Path, runs: "list[Run]", is_grid: bool, as_json: bool) -> None:
+def _summarise(folder: Path, runs: list[Run], is_grid: bool, as_json: bool) -> None:
     from training.runs.metrics import latest_of_others
     from triforce_cli.report.runs import print_comparisons
     from triforce_cli.tables import figure, percent, rate
@@ -235,7 +235,7 @@ def _summarise(folder: Path, runs: "list[Run]", is_grid: bool, as_json: bool) ->
             )
 
 
-def _result(run: "Run") -> dict[str, Any]:
+def _result(run: Run) -> dict[str, Any]:
     """A finished run's length, and the rates of its evaluation."""
     metrics = run.metrics()
     if not (evaluation := run.evaluation(metrics)):

@@ -87,7 +87,7 @@ def tune(
     def may_replace() -> bool:
         return force or (out.is_file() and copy.is_file() and out.read_bytes() == copy.read_bytes())
 
-    def write(amounts: "Amounts", note: str) -> None:
+    def write(amounts: Amounts, note: str) -> None:
         text = space.as_toml(amounts, extends, note)
         with new_file(out, overwrite=may_replace()) as file:
             file.write_text(text, encoding="utf-8")

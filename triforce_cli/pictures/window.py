@@ -65,7 +65,7 @@ def play_in_window(
     episodes: int | None,
     steps: int | None,
     guidance: str,
-) -> Generator[Rows, None, None]:
+) -> Generator[Rows]:
     with closing(Window(scenario.name, schemes)) as window:
         notice(HELP)
         yield from play_live(game, scenario, window, seed=seed, episodes=episodes, steps=steps, guidance=guidance)

@@ -28,7 +28,7 @@ MOST_SETTINGS, SETTING_WIDTH = 5, 40
 MOST_ENDINGS = 4  # of each variant
 
 
-def print_comparisons(comparisons: "list[Comparison]") -> None:
+def print_comparisons(comparisons: list[Comparison]) -> None:
     for comparison in comparisons:
         results.rule(Text(comparison_heading(comparison)))
         if notes := "\n".join(comparison_notes(comparison)):
@@ -47,11 +47,11 @@ def short_count(count: float) -> str:
     )
 
 
-def comparison_heading(comparison: "Comparison") -> str:
+def comparison_heading(comparison: Comparison) -> str:
     return f"Runs of {comparison.label} ({comparison.game})" + ("" if comparison.evaluated else ", not evaluated")
 
 
-def comparison_notes(comparison: "Comparison") -> Iterator[str]:
+def comparison_notes(comparison: Comparison) -> Iterator[str]:
     """What must be known before the figures are read."""
     if not comparison.evaluated:
         yield "With no evaluation, these runs are judged by their last training episodes."
@@ -68,7 +68,7 @@ def comparison_notes(comparison: "Comparison") -> Iterator[str]:
         )
 
 
-def comparison_tables(comparison: "Comparison") -> Iterator[Table]:
+def comparison_tables(comparison: Comparison) -> Iterator[Table]:
     """The terminal prints them, and the page reuses their cells."""
     variants = comparison.variants
     yield _achievements(comparison)
@@ -85,13 +85,13 @@ def comparison_tables(comparison: "Comparison") -> Iterator[Table]:
         yield _paid(variants[0])
 
 
-def changed_settings(difference: "Difference") -> str:
+def changed_settings(difference: Difference) -> str:
     changes = [f"{key}={_setting(value)}" for key, value in difference.settings.items()]
     more = [f"and {len(changes) - MOST_SETTINGS} more"] * (len(changes) > MOST_SETTINGS)
     return ", ".join(changes[:MOST_SETTINGS] + more) or "none"
 
 
-def curve_measures(variants: "Iterable[Variant]") -> list[str]:
+def curve_measures(variants: Iterable[Variant]) -> list[str]:
     """Those with anything to draw."""
     curves = [variant.curve for variant in variants]
     return [
@@ -101,7 +101,7 @@ def curve_measures(variants: "Iterable[Variant]") -> list[str]:
     ]
 
 
-def _sections(comparison: "Comparison") -> Iterator[Iterable[RenderableType]]:
+def _sections(comparison: Comparison) -> Iterator[Iterable[RenderableType]]:
     variants = comparison.variants
     for table in comparison_tables(comparison):
         yield [table]
@@ -115,7 +115,7 @@ def _sections(comparison: "Comparison") -> Iterator[Iterable[RenderableType]]:
             yield _curves(variants, measure)
 
 
-def _shown_measures(variants: "list[Variant]") -> list[str]:
+def _shown_measures(variants: list[Variant]) -> list[str]:
     kinds = {"found" if variant.guidance == "none" else "progress" for variant in variants}
     return ["wins", *sorted(kinds, reverse=True), "steps_to_half"]
 
@@ -140,7 +140,7 @@ def _interval(measure: str, low: float, high: float) -> str:
     return f"{_amount(measure, low)}–{_amount(measure, high)}"
 
 
-def _achievements(comparison: "Comparison") -> Table:
+def _achievements(comparison: Comparison) -> Table:
     variants, measures = comparison.variants, _shown_measures(comparison.variants)
     if comparison.evaluated:
         title, caption = "What the agents achieve", ["Whole episodes with unseen seeds, played by the final weights."]
@@ -168,21 +168,21 @@ def _achievements(comparison: "Comparison") -> Table:
     return table
 
 
-def _wins_by_seed(variants: "list[Variant]") -> Table:
+def _wins_by_seed(variants: list[Variant]) -> Table:
     table = new_table("Episodes won by each seed, best first", ["scheme", "won"], [])
     for variant in variants:
         table.add_row(Text(variant.label), ", ".join(map(str, sorted(variant.wins_by_run, reverse=True))))
     return table
 
 
-def _episodes_won(variant: "Variant") -> str:
+def _episodes_won(variant: Variant) -> str:
     if variant.wins is None:
         return f"only {variant.episodes:,} ended"
     gap = " " if variant.measures["wins"].low is None else "\n"  # an interval takes a second line anyway
     return f"{variant.wins:,}{gap}of {variant.episodes:,}"
 
 
-def _achievement(variant: "Variant", measure: str) -> Text:
+def _achievement(variant: Variant, measure: str) -> Text:
     estimate = variant.measures[measure]
     text = _amount(measure, estimate.value)
     if measure == "steps_to_half" and estimate.value is not None and variant.reached_half < len(variant.runs):
@@ -192,7 +192,7 @@ def _achievement(variant: "Variant", measure: str) -> Text:
     return Text.assemble(text, (f"\n{_interval(measure, estimate.low, estimate.high)}", "dim"))
 
 
-def _differences(comparison: "Comparison") -> Table:
+def _differences(comparison: Comparison) -> Table:
     differences, measures = comparison.differences, _shown_measures(comparison.variants)
     verdicts = {_verdict(difference, name) for difference in differences for name in measures}
     meanings = {
@@ -214,7 +214,7 @@ def _differences(comparison: "Comparison") -> Table:
     return table
 
 
-def _verdict(difference: "Difference", measure: str) -> str:
+def _verdict(difference: Difference, measure: str) -> str:
     """Why a difference is not to be believed, if there is one and it is not."""
     if measure not in difference.measures or difference.measures[measure].value is None:
         return ""
@@ -223,7 +223,7 @@ def _verdict(difference: "Difference", measure: str) -> str:
     return {True: "noise", None: "?", False: ""}[difference.within_noise[measure]]
 
 
-def _difference(difference: "Difference", measure: str) -> Text:
+def _difference(difference: Difference, measure: str) -> Text:
     change, verdict = difference.measures.get(measure), _verdict(difference, measure)
     if change is None or change.value is None:
         return Text("-", "dim")
@@ -233,7 +233,7 @@ def _difference(difference: "Difference", measure: str) -> Text:
     return text
 
 
-def _settings(differences: "list[Difference]") -> Iterator[RenderableType]:
+def _settings(differences: list[Difference]) -> Iterator[RenderableType]:
     yield Text("Settings that differ", "bold")
     for difference in differences:
         yield Text(f"{difference.label}, against {difference.against}:")
@@ -244,7 +244,7 @@ def _setting(value: Any) -> str:
     return "+".join(value) if isinstance(value, dict) else value_text(value, SETTING_WIDTH)
 
 
-def _endings(variants: "list[Variant]") -> Table:
+def _endings(variants: list[Variant]) -> Table:
     table = new_table("How the evaluation's episodes ended", ["scheme", "ending", "where"], ["episodes"])
     for variant in variants:
         rows = [(each.cause, each.place, each.episodes) for each in variant.endings[:MOST_ENDINGS]]
@@ -256,7 +256,7 @@ def _endings(variants: "list[Variant]") -> Table:
     return table
 
 
-def _fighting(variants: "list[Variant]") -> Table:
+def _fighting(variants: list[Variant]) -> Table:
     headings = "episodes", "hits", "kills", "hearts\nlost", "hearts\nhealed", "tiles to\nenemy", "idle\nsteps"
     caption = "Per episode. A timid agent hits little, keeps far from enemies, and idles."
     table = new_table("How the agents fight", ["scheme"], [*headings], caption)
@@ -267,7 +267,7 @@ def _fighting(variants: "list[Variant]") -> Table:
     return table
 
 
-def _paid(variant: "Variant") -> Table:
+def _paid(variant: Variant) -> Table:
     points = [len(variant.curve.steps) * fifth // 5 - 1 for fifth in range(1, 6)]
     headings = [short_count(variant.curve.steps[point]) for point in points]
     caption = "Each figure is over at least 100 episodes."
@@ -277,7 +277,7 @@ def _paid(variant: "Variant") -> Table:
     return table
 
 
-def _curves(variants: "list[Variant]", measure: str) -> Iterable[RenderableType]:
+def _curves(variants: list[Variant], measure: str) -> Iterable[RenderableType]:
     import plotext
 
     plotext.terminal.limit(False, False)

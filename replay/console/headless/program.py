@@ -146,7 +146,7 @@ class Program:
     def _load_translations(self) -> None:
         for path in sorted({*self._folder.glob("*.entries")} - {*self._loaded}):
             linker = self._loaded[path] = _load(path.with_suffix(".o"))
-            entries = np.fromfile(path, np.int64)
+            entries = np.fromfile(path, np.int64).tolist()
             self._fields["code"][entries] = [
                 linker.get_function_address(translator.piece_name(entry)) for entry in entries
             ]

@@ -1,15 +1,13 @@
 """Turns the plain functions that describe the console into LLVM code, through numba."""
 
 from collections.abc import Callable
-from typing import Any, NewType, TypeVar, cast
+from typing import Any, NewType, cast
 
 import numba
 from llvmlite import ir
 from numba.extending import intrinsic
 
 from replay.console.headless.state import CARTRIDGE, CONSOLE, CPU, SAVED_REGISTERS
-
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 class _Record:
@@ -34,18 +32,18 @@ _TYPES: dict[Any, Any] = {
 }
 
 
-def _compile(function: Function, inline: bool) -> Function:
+def _compile[Function: Callable[..., Any]](function: Function, inline: bool) -> Function:
     *arguments, result = (_TYPES[annotation] for annotation in function.__annotations__.values())
     bare: Any = {"_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True, "error_model": "numpy"}
     return cast(Function, numba.njit(result(*arguments), forceinline=inline, **bare)(function))
 
 
-def routine(function: Function) -> Function:
+def routine[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a function now, for the types in its annotations. Only compiled code can call it."""
     return _compile(function, inline=False)
 
 
-def inlined(function: Function) -> Function:
+def inlined[Function: Callable[..., Any]](function: Function) -> Function:
     """A routine that melts into its caller, where constant arguments fold most of it away."""
     return _compile(function, inline=True)
 

@@ -28,11 +28,11 @@ class Journey(NamedTuple):
     point: int
     held: Mapping[str, int]
     done: frozenset[tuple[str | int, ...]] = frozenset()  # doors opened, items taken
-    before: "Journey | None" = None
+    before: Journey | None = None
     passage: Passage = Passage(0)  # that led here from `before`
     lacks: tuple[Lack, ...] = ()  # what it has made believe that Link had
 
-    def steps(self) -> list["Journey"]:
+    def steps(self) -> list[Journey]:
         steps = [self]
         while steps[-1].before:
             steps.append(steps[-1].before)

@@ -71,10 +71,10 @@ class Passage(NamedTuple):
     prize: Prize | None = None
     price: int = 0
 
-    def after(self, first: "Passage") -> "Passage":
+    def after(self, first: Passage) -> Passage:
         return self._replace(frames=first.frames + self.frames, needs=first.needs + self.needs)
 
-    def as_spare(self) -> "Passage":
+    def as_spare(self) -> Passage:
         """A purchase out of whatever has dropped, so that no account counts its price or its prize."""
         assert self.prize
         return self._replace(objective=f"buy spare {self.prize.name}", prize=self.prize._replace(amount=0), price=0)

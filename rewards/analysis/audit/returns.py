@@ -46,7 +46,7 @@ class Group(NamedTuple):
     def deviation(self) -> float:
         return float(max(self.squares / self.episodes - self.means[WHOLE] ** 2, 0) ** 0.5)
 
-    def joined(self, later: "Group") -> "Group":
+    def joined(self, later: Group) -> Group:
         better = later if later.best[WHOLE] > self.best[WHOLE] else self
         episodes, squares = self.episodes + later.episodes, self.squares + later.squares
         return Group(episodes, squares, self.sums + later.sums, better.best, better.example)
