@@ -89,6 +89,7 @@ def test_a_search_goes_on_from_its_trace_and_only_ever_improves_it(triforce, tmp
     assert "not written by `explore`" in triforce("explore", "--resume=other.parquet", code=2).stderr
 
 
+@pytest.mark.slow
 def test_it_finishes_the_last_dungeon(zelda):
     with Environment(zelda, open_scenario("dungeon9", zelda), 32) as environment:
         found = explore(environment, None, steps=600_000)

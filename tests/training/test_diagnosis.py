@@ -49,5 +49,5 @@ def test_train_and_report_blame_a_crushing_penalty_and_the_report_leads_with_the
     assert [each["term"] for each in json.loads(triforce("report", "run", "--json").stdout)["diagnoses"]["run"]] == [
         "penalty-frame"
     ]
-    text = triforce("report", "run").stdout
+    text = " ".join(triforce("report", "run").stdout.split())
     assert text.index("Runs of far") < text.index("penalty-frame cost") < text.index("Findings")
