@@ -35,8 +35,12 @@ def test_games_are_never_pooled_and_a_tiny_trace_has_too_little_data(triforce, w
 
 def test_the_study_needs_no_rom_and_judges_cowardice(triforce):
     report = json.loads(triforce("report", "study", "--json").stdout)
-    seeds = {variant["label"]: len(variant["runs"]) for each in report["runs"] for variant in each["variants"]}
-    assert list(seeds.values()) == [5] * 15 and {"tuned guidance=rewards", "sparse guidance=none"} <= seeds.keys()
+    variants = {
+        (each["scenario"], variant["label"]): variant for each in report["runs"] for variant in each["variants"]
+    }
+    assert sorted(len(variant["runs"]) for variant in variants.values()) == [3] * 9 + [5] * 15
+    assert {("first-triforce", "tuned guidance=rewards"), ("overworld", "sparse guidance=none")} <= variants.keys()
+    assert sorted(variants["dungeon6", "tuned"]["wins_by_run"]) == [0, 5, 82]
     (cowardice,) = (row for row in report["games"][0]["findings"] if row["name"] == "cowardice")
     assert {result["verdict"] for result in cowardice["schemes"].values()} == {"does not hold"}
 
