@@ -6,17 +6,21 @@ from collections.abc import Callable
 from contextlib import closing
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 import gymnasium
 import numpy as np
 
+from data.writer import TraceWriter
 from replay.console.local import LocalEngine
 from replay.cores import available_cores
-from replay.env.environment import Environment
+from replay.env.environment import Environment, trace_info
+from replay.env.recording import play
 from replay.zelda.actions import WAIT_ACTION
 from replay.zelda.games import Game, load_game
 from replay.zelda.tasks.scenario import DEFAULT_SCENARIO, load_scenario
 from rewards import load_scheme
+from training.agent import Trained
 from training.experiments.plan import create_run, plan_run
 from training.ppo.learner import worker_threads
 from training.ppo.trainer import train
@@ -30,15 +34,33 @@ STEPS = 500_000  # far enough to be fighting in the dungeon, where frames cost m
 CONSOLES, VECTOR_STEPS = 256, 100
 
 
-def triforce_rate(game: Game, workers: int) -> float:
-    """Steps a second of a real run at the defaults, after its first update."""
-    settings = plan_run(game, load_scenario(DEFAULT_SCENARIO, game), load_scheme(DEFAULT_SCHEME), {}, STEPS)
+class Rates(NamedTuple):
+    """In steps a second."""
+
+    training: float  # after the first update
+    last_fifth: float
+    recording: float  # of the policy that it ended with
+    serial_share: float  # of its time, that went on neither the consoles nor the gradients
+
+
+def triforce_rates(game: Game, workers: int) -> Rates:
+    """Of a real run at the defaults."""
+    scenario = load_scenario(DEFAULT_SCENARIO, game)
     with tempfile.TemporaryDirectory() as folder:
-        for metrics in train(Job(create_run(settings, Path(folder)), game, workers=workers, device="cpu")):
+        run = create_run(plan_run(game, scenario, load_scheme(DEFAULT_SCHEME), {}, STEPS), Path(folder, "run"))
+        for metrics in train(Job(run, game, workers=workers, device="cpu")):
             steps, seconds = metrics["steps"], metrics["seconds"]
             if steps[-1] >= STEPS:
                 break
-    return (steps[-1] - steps[0]) / (seconds[-1] - seconds[0])
+        pieces = play(game, scenario, Trained.find(run.folder).agent(), seed=0, steps=STEPS // 2, workers=workers)
+        started = time.perf_counter()
+        with TraceWriter(Path(folder, "played.parquet"), trace_info(game, scenario, "run", 0)) as writer:
+            for piece in pieces:
+                writer.write(piece)
+        recording = STEPS // 2 / (time.perf_counter() - started)
+    whole, last = ((steps[-1] - steps[at]) / (seconds[-1] - seconds[at]) for at in (0, -len(steps) // 5))
+    busy = (metrics["seconds/playing"] + metrics["seconds/learning"])[1:].sum()
+    return Rates(whole, last, recording, 1 - busy / (seconds[-1] - seconds[0]))
 
 
 def baselines_rate(cores: int) -> float:
@@ -110,11 +132,19 @@ def measure() -> list[tuple[str, str]]:
     game, cores = load_game(), available_cores()
     bare, vector, single = environment_rates(game)
     pixels, retro_pixels = pixel_rates(game)
-    ours, alone, theirs = triforce_rate(game, cores), triforce_rate(game, 1), baselines_rate(cores)
+    ours, alone, theirs = triforce_rates(game, cores), triforce_rates(game, 1).training, baselines_rate(cores)
     return [
         (f"Stable-Baselines3's PPO on stable-retro ({game.name}, {cores} cores)", f"{theirs:,.0f} steps/s"),
-        (f"training, {cores} cores", f"{ours:,.0f} steps/s, {ours / theirs:.0f} times Stable-Baselines3"),
-        ("training, one core, as each run of a grid", f"{alone:,.0f} steps/s"),
+        (
+            f"training, {cores} cores",
+            f"{ours.training:,.0f} steps/s, {ours.training / theirs:.0f} times Stable-Baselines3",
+        ),
+        ("its last fifth, against only recording its policy", f"{ours.last_fifth / ours.recording:.0%}"),
+        ("its time outside playing and learning", f"{ours.serial_share:.1%}"),
+        (
+            "training, one core, as each run of a grid",
+            f"{alone:,.0f} steps/s; {cores} cores are {ours.training / alone:.2f} times that",
+        ),
         (
             f"Gymnasium, {CONSOLES} environments",
             f"{vector:,.0f} steps/s per core, {vector / bare:.0%} of the consoles'",
