@@ -38,6 +38,9 @@ def read_toml(path: Path) -> dict[str, Any]:
         raise InputError(f"{path} has a dotted key of over {MAX_KEY_PARTS} parts. Is it the file that you meant?")
     try:
         return tomllib.loads(text)
+    except tomllib.TOMLDecodeError as error:
+        near = error.doc[error.pos - min(error.colno - 1, 30) :].partition("\n")[0][:60]
+        raise InputError(f"{path} is not valid TOML: {error}, in {near!r}.") from None  # which shows hidden characters
     except (ValueError, RecursionError) as error:
         raise InputError(f"{path} is not valid TOML: {error}.") from None
 

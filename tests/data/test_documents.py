@@ -47,6 +47,7 @@ def test_a_file_reads_the_same_however_it_was_saved(tmp_path, content):
         (b"share = '1'", "at share: Expected `float`, got `str`"),
         (b"[[legs]]", "at legs[0]: Missing key `room`"),
         (b"\nshare = 0,5", "line 2"),
+        ("\nshare =\u00a00.5".encode(), r"in 'share =\xa00.5'"),
         (CLEAN.encode("utf-16"), "Save it as UTF-8"),
         (b"#" * (MAX_BYTES + 1), "over the limit"),
         (b"share = " + b"[" * 5000, "not valid TOML"),
