@@ -13,8 +13,8 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r"^```(sh|python|toml)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 FILE_NAME = re.compile(r"# (\S+\.(?:toml|py))\n")
 PAGES_WITH_EXAMPLES = [page for page in PAGES if BLOCK.search(page.read_text(encoding="utf-8"))]
-SLOW = "training", "explore", "findings"
-EXAMPLES = [pytest.param(page, marks=[pytest.mark.slow] * (page.stem in SLOW)) for page in PAGES_WITH_EXAMPLES]
+QUICK = "getting-started", "quest", "python"
+EXAMPLES = [pytest.param(page, marks=[pytest.mark.slow] * (page.stem not in QUICK)) for page in PAGES_WITH_EXAMPLES]
 
 
 @pytest.mark.parametrize("page", EXAMPLES, ids=lambda page: page.name)

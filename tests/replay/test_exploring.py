@@ -25,6 +25,7 @@ from replay.zelda.tasks.scenario import Leg, load_scenario
 DATA = Path(__file__).parents[1] / "data"
 
 
+@pytest.mark.slow
 def test_with_no_route_it_writes_a_win_and_a_route_that_can_be_walked(triforce, practice, tmp_path):
     options = "explore", "--guidance=none", "--seed=0", "--workers=1", "--steps=300000", "--json"
     result = json.loads(triforce(*options).stdout)
@@ -50,6 +51,7 @@ def test_with_no_win_it_keeps_the_furthest_episode_and_writes_no_route(triforce,
 
 
 @pytest.mark.parametrize("guidance", ["hints", "none"])
+@pytest.mark.slow
 def test_it_finds_the_first_dungeon(game, guidance):
     with Environment(game, load_scenario("overworld", game), 32, guidance=guidance) as environment:
         found = explore(environment, None, steps=100_000)
@@ -70,6 +72,7 @@ def test_a_route_loses_its_idle_detour_and_keeps_the_one_for_a_key(practice):
     assert len(found.scenario.route) <= len(usual.route) and found.walked >= 3
 
 
+@pytest.mark.slow
 def test_a_search_goes_on_from_its_trace_and_only_ever_improves_it(triforce, tmp_path):
     def search(*options):
         return json.loads(triforce("explore", "--workers=1", "--json", *options).stdout)

@@ -102,6 +102,7 @@ def armed(practice, tmp_path_factory):
     return read_movie(export(folder / "armed.bk2", trace, rows, practice)).state
 
 
+@pytest.mark.slow
 def test_plain_stable_retro_plays_an_exported_win_to_the_triforce(win, game, tmp_path):
     rows, path = win
     integration = tmp_path / read_movie(path).rom_name

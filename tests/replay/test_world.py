@@ -84,6 +84,7 @@ def test_the_real_world_has_each_item_where_the_game_puts_it(triforce, zelda_rom
     assert all((way["level"], way["room"]) in places for each in rooms for way in each["exits"])
 
 
+@pytest.mark.slow
 def test_no_dungeon_starts_with_more_than_the_quest_brings_to_it(zelda):
     quest = open_scenario("quick-quest", zelda)
     with surveying(zelda) as atlas:

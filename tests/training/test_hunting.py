@@ -214,6 +214,7 @@ def test_bad_input(triforce, tmp_path, words, cure):
     assert cure in triforce("hunt", "--scheme", "flat", *words, code=2).stderr
 
 
+@pytest.mark.slow
 def test_ctrl_c_keeps_what_was_found(tmp_path):
     (tmp_path / "alive.py").write_text(
         "import os, signal\nfrom rewards import term\nbatches = []\n@term(amount=0.5)\ndef alive(steps):\n"

@@ -41,6 +41,7 @@ def assert_unbroken(run):
     assert steps == list(range(256, 256 * len(steps) + 1, 256))
 
 
+@pytest.mark.slow
 def test_a_terminal_shows_the_dashboard_and_what_to_try_next(small, tmp_path):
     screen, terminal = pty.openpty()
     command = [Path(sys.executable).with_name("triforce"), "train", *small, "--minutes=0.01", "--out=é [b]", "--json"]

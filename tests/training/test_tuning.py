@@ -58,6 +58,7 @@ def test_it_closes_an_exploit_survives_ctrl_c_and_confirms_on_fresh_seeds(trifor
     assert "already exists" in triforce(*options, code=2).stderr
 
 
+@pytest.mark.slow
 def test_it_never_replaces_a_file_that_the_scheme_builds_on(triforce, tmp_path):
     (tmp_path / "a.toml").write_text('extends = "flat"')
     (tmp_path / "b.toml").write_text('extends = "a.toml"')

@@ -114,6 +114,7 @@ def far_fetched_scenario(random):
 
 @fuzz
 @given(st.integers(), st.data())
+@pytest.mark.slow
 def test_a_far_fetched_scenario(attempt, game, seed, data):
     plain = far_fetched_scenario(Random(seed))
     plain = damaged(plain, data) if seed % 3 == 1 else plain
@@ -141,6 +142,7 @@ READERS = ["rescore t", "report t --json", "audit t --scheme hybrid", "inspect t
 
 @fuzz
 @given(st.data())
+@pytest.mark.slow
 def test_a_trace_with_a_column_of_noise(attempt, recording, data):
     rows, info = recording
     name = data.draw(st.sampled_from([name for name in rows._fields if name != "ending"]))
@@ -161,6 +163,7 @@ def test_a_trace_with_a_column_of_noise(attempt, recording, data):
 
 @fuzz
 @given(st.data())
+@pytest.mark.slow
 def test_a_trace_with_wrong_metadata(attempt, recording, data):
     rows, info = recording
     schema = schema_with(info)
@@ -175,6 +178,7 @@ def test_a_trace_with_wrong_metadata(attempt, recording, data):
 
 @fuzz
 @given(st.data())
+@pytest.mark.slow
 def test_a_run_with_a_wrong_setting(attempt, data):
     plain = damaged(json.loads((RUN / "settings.json").read_text()), data)
 

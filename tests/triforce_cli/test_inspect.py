@@ -162,6 +162,7 @@ def test_in_a_terminal_it_takes_keys_until_q(episode):
             os.close(terminal)
 
 
+@pytest.mark.slow
 def test_without_an_episode_it_opens_the_first_that_has_what_was_asked_for(triforce):
     def opened(*options):
         found = json.loads(triforce("inspect", trace, "--json", *options).stdout)

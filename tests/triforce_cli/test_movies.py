@@ -64,6 +64,7 @@ def test_a_gif_shows_the_game_beside_its_rewards(triforce, trace, tmp_path):
     assert [(each[:, 480:] == GREEN).all(axis=2).any() for each in (pictures[0], pictures[-1])] == [False, True]
 
 
+@pytest.mark.slow
 def test_an_mp4_shows_the_same(triforce, trace, tmp_path):
     ffmpeg = pytest.importorskip("imageio_ffmpeg", reason="needs the video extra")
     triforce("export", trace.path, "--out", "-a b.mp4", "--episode", 1, "--steps", "6:6")
@@ -73,6 +74,7 @@ def test_an_mp4_shows_the_same(triforce, trace, tmp_path):
     assert np.abs(last[:, :480].astype(int) - screen_after(trace, 1, 6)[0]).mean() < 8
 
 
+@pytest.mark.slow
 def test_an_mp4_that_does_not_fit_on_the_disk_is_not_left_behind(triforce, trace, tmp_path):
     pytest.importorskip("imageio_ffmpeg", reason="needs the video extra")
     screen_after(trace, 0, 1)  # so that nothing remains to be compiled and cached

@@ -75,6 +75,7 @@ def test_a_full_disk_is_a_short_error(triforce):
     assert json.loads(triforce("rescore", "--json").stdout)["episodes"] == 1
 
 
+@pytest.mark.slow
 def test_a_name_that_is_not_utf_8_works_or_is_named(triforce, tmp_path):
     name = os.fsdecode("é".encode("latin-1"))
     (tmp_path / f"{name}.toml").write_text('extends = "flat"')
@@ -93,6 +94,7 @@ def test_an_episode_that_was_cut_off_is_neither_a_win_nor_a_loss(triforce):
     assert "Wins: -, and 1 cut off" in triforce(*options, "--steps", 3).stdout
 
 
+@pytest.mark.slow
 def test_a_policy_that_meets_another_game_says_so(triforce):
     assert "learnt the zelda game" in triforce("record", "--policy=pretrained", "--steps=5").stderr
     assert "is shown the way" in triforce("record", "--policy=pretrained", "--guidance=rewards", code=2).stderr

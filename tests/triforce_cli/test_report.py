@@ -64,7 +64,7 @@ def test_a_browser_shows_the_page_with_names_as_text(triforce, tmp_path):
     command = [browser, *flags, "--dump-dom", (tmp_path / "probe.html").as_uri()]
     dom = subprocess.run(command, capture_output=True, text=True, check=True, timeout=120).stdout
     seen = json.loads(dom[dom.index("{") : dom.rindex("}") + 1])
-    assert seen == {"title": "Triforce report", "scripts": 0, "drawn": [True] * 7, "scheme": len(MARKUP)}
+    assert seen == {"title": "Triforce report", "scripts": 0, "drawn": [True] * 11, "scheme": len(MARKUP)}
 
 
 def test_audit_exits_1_only_for_problems_that_are_not_ignored(triforce):

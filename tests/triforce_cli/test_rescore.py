@@ -48,6 +48,7 @@ def test_json_and_the_table_of_steps_agree_and_nothing_is_overwritten(triforce, 
     assert "one of the traces" in triforce(*arguments, trace, "--force", code=2).stderr
 
 
+@pytest.mark.slow
 def test_a_sweep_and_an_ablation_give_what_scoring_each_change_would(triforce, tmp_path):
     (tmp_path / "own.py").write_text("from rewards import term\n@term(amount=-1)\ndef toll(steps): return steps.hurt")
     common = ["rescore", "--terms", "own.py", "--scheme", "hybrid"]
