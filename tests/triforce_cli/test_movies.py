@@ -172,7 +172,9 @@ def pygame():
 def display(monkeypatch):
     if not (shutil.which("Xvfb") and shutil.which("xdotool")):
         pytest.skip("needs Xvfb and xdotool")
-    with subprocess.Popen(["Xvfb", "-displayfd", "1", "-screen", "0", "900x500x24"], stdout=subprocess.PIPE) as server:
+    # Or it would restart after each screenshot, and refuse a window that came just then.
+    command = ["Xvfb", "-noreset", "-displayfd", "1", "-screen", "0", "900x500x24"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as server:
         monkeypatch.setenv("DISPLAY", f":{int(server.stdout.readline())}")
         monkeypatch.setenv("SDL_VIDEODRIVER", "x11")
         yield os.environ["DISPLAY"]
@@ -212,6 +214,15 @@ def test_a_person_plays_in_a_window_and_sees_rewards(pygame, display, tmp_path):
     assert rows.objective[0] == Objective.STAIRS and rows.distance[1] == rows.distance[0] - 1
     assert rows.ending[-1] == Ending.STOPPED
     assert screen_after(trace, 0, None)[1] == result["frames"]  # it plays again, frame for frame
+
+
+def test_a_display_that_cannot_be_opened_is_a_short_error(pygame, monkeypatch):
+    from triforce_cli.pictures.window import Window
+
+    monkeypatch.setenv("SDL_VIDEODRIVER", "x11")
+    monkeypatch.delenv("DISPLAY", raising=False)
+    with pytest.raises(InputError, match="Cannot open a window"):
+        Window("title", [load_scheme("flat")])
 
 
 def test_a_pad_and_a_quick_tap_press_buttons(pygame, monkeypatch):

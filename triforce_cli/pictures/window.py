@@ -85,7 +85,10 @@ class Window:
         self._surface: Any = None
         # Scoring compiles on first use, which must not happen in the middle of play.
         Tracker().advance(blank_rows(1))
-        pygame.display.init()
+        try:
+            pygame.display.init()
+        except pygame.error as error:
+            raise InputError(f"Cannot open a window: {error}. Check DISPLAY and SDL_VIDEODRIVER.") from None
         # With no display, SDL settles for one that nobody can see.
         if pygame.display.get_driver() in ("offscreen", "dummy") and "SDL_VIDEODRIVER" not in os.environ:
             pygame.quit()
