@@ -4,7 +4,7 @@ import hashlib
 import logging
 import sys
 from collections.abc import Callable, Iterable
-from functools import cache
+from functools import cache, cached_property, partial
 from pathlib import Path
 from tempfile import TemporaryFile
 from types import ModuleType
@@ -13,6 +13,7 @@ from typing import Any, cast
 import numba
 import numpy as np
 from numba.core import caching, event
+from numba.extending import typeof_impl
 from numpy.typing import NDArray
 from platformdirs import user_cache_path
 
@@ -91,6 +92,20 @@ def _cached(decorator: Callable[[Any], Any], function: Callable[..., Any]) -> An
         config.CACHE_LOCATOR_CLASSES = usual
 
 
+class _Compiled(partial[Any]):
+    """Python calls it through numba's wrapper, which is slow to compile. Other compiled code calls a twin with none."""
+
+    @cached_property
+    def twin(self) -> Any:
+        dispatcher: Any = self.func
+        return numba.jit(**dispatcher.targetoptions, no_cpython_wrapper=True)(dispatcher.py_func)
+
+
+@typeof_impl.register(_Compiled)
+def _type_of(function: _Compiled, context: Any) -> Any:
+    return typeof_impl(function.twin, context)
+
+
 def compiled[Function: Callable[..., Any]](function: Function, allocates: bool = False) -> Function:
     """Compile a function on first use. It runs without the GIL, so threads use all cores.
 
@@ -98,7 +113,7 @@ def compiled[Function: Callable[..., Any]](function: Function, allocates: bool =
     """
     options: dict[str, Any] = {"cache": True, "nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
     options["_nrt"] = allocates
-    return cast(Function, _cached(numba.njit(**options), function))
+    return cast(Function, _Compiled(_cached(numba.njit(**options), function)))
 
 
 def allocating[Function: Callable[..., Any]](function: Function) -> Function:

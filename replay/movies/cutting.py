@@ -1,4 +1,4 @@
-"""Cuts a stream of buttons into steps like a policy's. docs/movies.md states the rule."""
+"""Cuts a stream of buttons into steps like a policy's. docs/traces.md states the rule."""
 
 from collections.abc import Callable
 
