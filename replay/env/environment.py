@@ -95,6 +95,8 @@ class Environment:
         self._engines.close()
 
     def _in_parallel[Result](self, work: Callable[..., Result], items: list) -> list[Result]:
+        if len(items) == 1:
+            return [work(items[0])]
         others = [self._pool.submit(work, item) for item in items[1:]]
         return [work(items[0]), *(other.result() for other in others)]
 

@@ -14,6 +14,7 @@ from replay.env.states import Branch, State, Trail
 from replay.env.warp import RANDOMNESS, Warp, fresh_randomness
 from replay.pad import MAX_FRAMES
 from replay.transitions import Tracker, Transitions
+from replay.transitions.batch import frozen
 from replay.zelda.actions import ACTION_COUNT, WAIT_ACTION
 from replay.zelda.controller import controller
 from replay.zelda.games import Game
@@ -62,14 +63,15 @@ class Shard:
         self.status, self.possible = self.views.status, self.views.possible
         self.action_mask = self.views.allowed if guidance == "hints" else self.possible
         self._view_arrays: tuple[NDArray[Any], ...] = tuple(self.views._asdict().values())
-        self._endings = self.status["ending"]
-        self._endings[:] = Ending.STOPPED.value
+        self.endings = self.status["ending"]
+        self.endings[:] = Ending.STOPPED.value
         self._warp = Warp(engine, game, scenario)
         self._tracker = Tracker(size)
         self._actions = np.zeros(size, np.int8)
         self._buttons = np.zeros((size, MAX_FRAMES), np.uint8)
         self._frames = np.zeros(size, np.int32)
-        self._log, self._logged = new_log(8 * size, self.views.writes.shape[1]), 0
+        self._use(new_log(8 * size, self.views.writes.shape[1]))
+        self._logged = 0
         self._trails = [Trail(0, 0)] * size  # without their actions, which are these
         self._taken, self._longest = np.zeros((size, 256), np.int8), 0
 
@@ -78,9 +80,9 @@ class Shard:
         for _ in range(steps):
             if self.halted:
                 raise InterruptedError
-            if np.count_nonzero(self._endings):
+            if np.count_nonzero(self.endings):
                 self.restart()
-                if self._endings.all():
+                if self.endings.all():
                     return
             self.step(policy(self))
             if after_step:
@@ -88,7 +90,7 @@ class Shard:
 
     def restart(self, envs: NDArray[np.intp] | None = None) -> None:
         """Begin the next episode in these environments, or else wherever the last has ended."""
-        for env in (self._endings.nonzero()[0] if envs is None else envs).tolist():
+        for env in (self.endings.nonzero()[0] if envs is None else envs).tolist():
             if (episode := next(self.numbers[env], None)) is None:
                 continue
             if self.starts and (start := self.starts(episode)):
@@ -115,17 +117,20 @@ class Shard:
         self._actions[env], self._frames[env], self._buttons[env, : len(buttons)] = WAIT_ACTION, len(buttons), buttons
         self._finish(advance=0)
 
-    def step(self, actions: Actions) -> None:
-        """Play an action in each environment. A negative one skips it, and an impossible one is a short wait."""
+    def step(self, actions: Actions, masked: bool = False) -> None:
+        """Play an action in each environment. A negative one skips it, and an impossible one is a short wait.
+
+        If `masked`, so is any that the action mask bars.
+        """
         if len(actions) != self.size:  # compiled code checks no bounds
             raise ValueError(f"{self.size} environments need {self.size} actions, not {len(actions)}.")
-        self._prepare(actions)
+        self._prepare(actions, self.action_mask if masked else self.possible)
         self.engine.act(controller, self._actions, self._buttons, self._frames)
         self._finish(advance=1)
 
     def step_by_buttons(self, play: Callable[[], tuple[int, bytes]]) -> None:
         """A step on a lone console. `play` runs its frames, and returns their action and their buttons."""
-        self._prepare(np.array([WAIT_ACTION], np.int8))
+        self._prepare(np.array([WAIT_ACTION], np.int8), self.possible)
         self._actions[0], buttons = play()
         self._frames[0], self._buttons[0, : len(buttons)] = len(buttons), list(buttons)
         self._finish(advance=1)
@@ -183,19 +188,31 @@ class Shard:
 
     def take(self) -> Played:
         """All that was played since the last call. Score its steps before saving or taking again."""
-        env_indices = self._log.env_indices[: self._logged]
-        rows = self.take_rows()
-        return Played(rows, env_indices, self._tracker.advance(rows, env_indices))
+        log, count = self._log, self._logged
+        steps = self._track()
+        return Played(self.take_rows(), log.tracked["env_index"][:count].copy(), steps)
+
+    def take_steps(self) -> Transitions:
+        """Only the steps, for play that is not recorded. Their RAM lasts until the next step is played."""
+        steps, self._logged = self._track(), 0
+        return steps
 
     def take_rows(self) -> Rows:
         """Only the rows, for play that is neither scored nor saved."""
-        rows = logged_rows(self._log, self._logged)
-        self._log, self._logged = new_log(len(self._log.status), self.views.writes.shape[1]), 0
+        rows, self._logged = logged_rows(self._log, self._logged), 0
+        self._use(new_log(len(self._log.status), self.views.writes.shape[1]))
         return rows
 
-    def _prepare(self, actions: Actions) -> None:
+    def _use(self, log: Log) -> None:
+        self._log = log
+        self._tracked = [frozen(array, array.dtype) for array in (log.ram, log.write_offsets, log.writes)]
+
+    def _track(self) -> Transitions:
+        return self._tracker.follow(self._log.tracked[: self._logged], *self._tracked)
+
+    def _prepare(self, actions: Actions, mask: NDArray[np.bool_]) -> None:
         self._make_room(self._longest + 1)
-        _prepare(self.engine.memory, self.route, self.status, self.possible, self.views.writes, actions, self._actions)
+        _prepare(self.engine.memory, self.route, self.status, mask, self.views.writes, actions, self._actions)
 
     def _make_room(self, steps: int) -> None:
         """`_longest` is at least every episode's length, and is made exact only when it would not fit."""
@@ -206,7 +223,7 @@ class Shard:
 
     def _finish(self, advance: int) -> None:
         if (needed := self._logged + self.size) > len(self._log.status):
-            self._log = enlarged(self._log, 2 * needed, self.views.writes.shape[1])
+            self._use(enlarged(self._log, 2 * needed, self.views.writes.shape[1]))
         step = self._actions, self._buttons, self._frames, advance
         self._logged = _finish(self.engine.memory, self.route, self.views, *step, self._taken, self._log, self._logged)
 

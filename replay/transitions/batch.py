@@ -65,7 +65,7 @@ class Transitions(Facts):
         rows: Indices | None = None,
         counter: Counter | None = None,
     ) -> None:
-        records.flags.writeable = False  # schemes share a batch, so no term may change it
+        records.setflags(write=False)  # schemes share a batch, so no term may change it
         self._records, self._rows = records, rows
         self._before, self._after, self._recall, self._counter = before, after, recall, counter
 
@@ -134,6 +134,11 @@ class Transitions(Facts):
     def records(self) -> NDArray[Any]:
         """Every fact, as one structured array."""
         return self._records if self._rows is None else self._records.take(self._rows)
+
+    @property
+    def facts_read(self) -> frozenset[str]:
+        """The names of those that have been asked for so far."""
+        return _FACT_NAMES.intersection(vars(self))
 
     def take(self, indices: Indices) -> Transitions:
         """The steps at these indices."""

@@ -48,13 +48,13 @@ _HISTORY: Final = np.dtype(
 Past = Any  # one such record
 
 # The small columns of a row, gathered so that compiled code takes them as one argument.
-_ROW: Final = np.dtype(
+ROW: Final = np.dtype(
     [("episode", "i8"), ("doors", "u1", 4)]
     + [(name, "i4") for name in ("step", "action", "ending", "leg", "objective", "distance", "distance_on_old_map")]
     + [("found", "i4"), ("env_index", "i4"), ("frames", "i4"), ("on_route", "?")],
     align=True,
 )
-_FROM_ROWS: Final = [name for name in _ROW.names or () if name in Rows._fields]
+_FROM_ROWS: Final = [name for name in ROW.names or () if name in Rows._fields]
 
 
 class Tracker:
@@ -105,7 +105,7 @@ class Tracker:
         `env_indices` gives each row's environment. Each one's rows come in time order, interleaved in any way.
         """
         count = len(rows.step)
-        small = np.empty(count, _ROW)
+        small = np.empty(count, ROW)
         for name in _FROM_ROWS:
             small[name] = getattr(rows, name)
         small["env_index"], small["frames"] = env_indices, rows.buttons.offsets[1:] - rows.buttons.offsets[:-1]
@@ -113,15 +113,21 @@ class Tracker:
         offsets, writes = frozen(rows.writes.offsets, np.int32), frozen(rows.writes.values, np.uint8)
         if ram.shape != (count, RAM_SIZE) or len(offsets) != count + 1 or offsets[-1] > len(writes):
             raise ValueError(f"{count} rows, but RAM of shape {ram.shape} and {len(offsets) - 1} writes")
+        return self.follow(small, ram, offsets, writes)
 
+    def follow(
+        self, rows: NDArray[Any], ram: NDArray[np.uint8], offsets: NDArray[np.int32], writes: NDArray[np.uint8]
+    ) -> Transitions:
+        """`advance`, for a ROW of each. The other arrays are `frozen`, and hold at least as many."""
+        count = len(rows)
         marks, self._marks = self._marks, []
-        (after,) = rows.step.nonzero()
+        (after,) = rows["step"].nonzero()
         steps = _zeroed_facts(len(after))
         # The RAM before a step is usually an earlier row. If not, it is a copy, whose index is stored inverted.
         before = np.empty(len(after), np.int64)
-        most_copies = len(self._ram) + len(marks) + int(offsets[-1] - offsets[0]) // _WRITE_SIZE
+        most_copies = len(self._ram) + len(marks) + (offsets.item(count) - offsets.item(0)) // _WRITE_SIZE
         copies = np.empty((min(count, most_copies), RAM_SIZE), np.uint8)
-        arrays = small, ram, offsets, writes, self._history, self._ram, steps, before, copies
+        arrays = rows, ram, offsets, writes, self._history, self._ram, steps, before, copies
         row = done = copied = 0
         for index, mark in enumerate(marks):
             row, done, copied = _advance(*arrays, row, mark.row, done, copied, False)
@@ -129,8 +135,9 @@ class Tracker:
             marks[index] = mark._replace(row=done)
         row, _, _ = _advance(*arrays, row, count, done, copied, True)
         if row < count:
+            step, episode, env = rows[["step", "episode", "env_index"]][row]
             raise InputError(
-                f"Step {rows.step[row]} of episode {rows.episode[row]}, in environment {small['env_index'][row]} of "
+                f"Step {step} of episode {episode}, in environment {env} of "
                 f"{len(self._ram)}, does not follow that one's last row. Pass every row, starting with step 0."
             )
 
@@ -156,7 +163,7 @@ def _read_after(
 def _zeroed_facts(count: int) -> NDArray[Any]:
     """From Arrow's pool: the C library hands large blocks back to the system, and faults them in again."""
     if count < _FEW_STEPS:
-        return np.zeros(count, FACTS)
+        return np.frombuffer(bytearray(count * FACTS.itemsize), FACTS)  # np.zeros would look at every field
     memory = np.frombuffer(pa.allocate_buffer(count * FACTS.itemsize), np.uint8)
     memory.fill(0)
     return memory.view(FACTS)

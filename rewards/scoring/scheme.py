@@ -1,6 +1,7 @@
 """A scheme, and the one path from transitions to rewards."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from functools import cached_property, partial
 from itertools import groupby
 from typing import Any, NamedTuple
 
@@ -8,6 +9,7 @@ import msgspec
 import numpy as np
 
 from replay.transitions import Transitions
+from rewards.scoring.memo import memoised
 from rewards.scoring.scores import Indices, Payments, Reals, Scores
 from rewards.scoring.settings import Plain, Settings, extend, nest
 from rewards.terms.binding import Bound, bind
@@ -16,6 +18,8 @@ from rewards.terms.equipment import GAINED, inventory_potential
 from rewards.terms.term import Guard, Term, Values
 
 SharedWork = dict[Any, Any]  # for one batch: the steps that pass each guard, and each term's values
+Fired = tuple[Indices, Indices, Reals, Reals]  # each payment's row, term and units, and each step's Φ before it
+Lone = tuple[Callable[[Any], Any], bool]  # a function of one step, and whether it takes the bytes of its facts
 
 _NOTHING = (np.zeros(0, np.intp), np.zeros(0))
 
@@ -95,7 +99,12 @@ class Scheme:
 
     def score(self, steps: Transitions, shared: SharedWork | None = None) -> Scores:
         """Score a batch. Schemes that score the same batch work out each term once, if given one dict to share."""
-        shared = {} if shared is None else shared
+        fired = self._fire_alone(steps) if len(steps) == 1 else self._fire(steps, {} if shared is None else shared)
+        rows, terms, units, potential = fired
+        raw = units * self._amounts[terms]
+        return Scores(self, Payments(rows, terms, raw, self._strip(steps, rows, terms, raw)), potential)
+
+    def _fire(self, steps: Transitions, shared: SharedWork) -> Fired:
         potential = np.zeros(len(steps))
         fired, counts = [_NOTHING], [0] * len(self.paid)
         for when, indices in self._by_guard:
@@ -109,18 +118,54 @@ class Scheme:
                     shared[key] = values if paid.term.is_potential else _nonzero(rows, values)
                 entries = shared[key]
                 if paid.term.is_potential:
-                    before, after = entries
-                    potential += paid.amount * before
-                    if np.count_nonzero(steps.ending):
-                        after = np.where(steps.terminated, 0, after)
-                    entries = _nonzero(rows, self.gamma * after - before)
+                    potential += paid.amount * entries[0]
+                    entries = _nonzero(rows, self._shaping(steps, *entries))
                 if entries is not _NOTHING:
                     fired.append(entries)
                     counts[index] = len(entries[0])
-        terms = np.arange(len(counts)).repeat(counts)
         rows, units = map(np.concatenate, zip(*fired, strict=True))
-        raw = units * self._amounts[terms]
-        return Scores(self, Payments(rows, terms, raw, self._strip(steps, rows, terms, raw)), potential)
+        return rows, np.arange(len(counts)).repeat(counts), units, potential
+
+    def _shaping(self, steps: Transitions, before: Values, after: Values) -> Reals:
+        if np.count_nonzero(steps.ending):
+            after = np.where(steps.terminated, 0, after)
+        return self.gamma * after - before
+
+    def _fire_alone(self, step: Transitions) -> Fired:
+        """`_fire` for one step, on which numpy's calls would cost several times what its console does."""
+        forms, terms, units, potential = (step, step.records.tobytes()), [], [], 0.0
+        for (passes, form), members in self._for_lone_steps:
+            for index, (give, its_form) in members if passes(forms[form]) else ():
+                given, before = give(forms[its_form])
+                potential += before
+                if given:
+                    terms.append(index)
+                    units.append(given)
+        return np.zeros(len(terms), np.intp), np.array(terms, np.intp), np.array(units), np.array([potential])
+
+    @cached_property
+    def _for_lone_steps(self) -> list[tuple[Lone, list[tuple[int, Lone]]]]:
+        def passes(when: Guard | None, step: Transitions) -> bool:
+            return when is None or bool(when(step)[0])
+
+        def give(paid: Paid, step: Transitions) -> tuple[float, float]:
+            values = paid.bound.function(step)
+            if paid.term.is_potential:
+                return float(self._shaping(step, *values)[0]), float(paid.amount * values[0][0])
+            return float(values[0]), 0.0
+
+        def lone(function: Callable[[Transitions], Any], paid: Paid) -> Lone:
+            """A user's term may read RAM too, and its checks must see it run."""
+            reads_only_facts = not (paid.term.source_hash or paid.bound.remembers)
+            return memoised(function) if reads_only_facts else function, reads_only_facts
+
+        return [
+            (
+                lone(partial(passes, when), self.paid[indices[0]]),
+                [(index, lone(partial(give, self.paid[index]), self.paid[index])) for index in indices],
+            )
+            for when, indices in self._by_guard
+        ]
 
     def _strip(self, steps: Transitions, rows: Indices, terms: Indices, raw: Reals) -> Reals:
         damage = self.settings.damage

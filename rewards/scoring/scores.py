@@ -44,7 +44,8 @@ class Scores:
         self.payments = payments
         self.potential = potential  # Φ before the step
         # The sum of the ordinary terms, and that of the potentials.
-        self.unclamped, self.shaping = self._sum_by(scheme.is_potential[payments.term], 2, payments.value)
+        sums = self._sum_by(scheme.is_potential[payments.term], 2, payments.value)
+        self.unclamped, self.shaping = sums[0], sums[1]
         clamp = scheme.settings.clamp
         self.clamped = self.unclamped
         if isinstance(clamp, tuple):
@@ -91,5 +92,5 @@ class Scores:
 
     def _sum_by(self, group: NDArray[np.intp | np.bool_], groups: int, values: Reals) -> Reals:
         steps = len(self.potential)
-        sums = np.bincount(group * steps + self.payments.row, values, groups * steps)
+        sums = np.bincount(group if steps == 1 else group * steps + self.payments.row, values, groups * steps)
         return sums.astype(np.float64, copy=False).reshape(groups, steps)

@@ -16,6 +16,7 @@ from replay import Tracker, Transitions
 from rewards import Scheme, TermFile, load_scheme, load_schemes, term
 from rewards.schemes import BUILT_IN_SCHEMES
 from rewards.schemes.text import as_toml, differences, flatten
+from rewards.terms.catalogue import BUILT_IN
 
 
 @pytest.fixture(autouse=True)
@@ -71,6 +72,18 @@ def test_a_scheme_printed_stored_or_sent_scores_the_same(name, steps):
     ):
         assert differences(scheme, copy) == {}
         assert np.array_equal(copy.score(steps).heads, scheme.score(steps).heads)
+
+
+@pytest.mark.parametrize("name", [*BUILT_IN_SCHEMES, "every term"])
+def test_a_step_scored_alone_is_paid_to_the_bit_as_in_a_batch(name, steps):
+    amounts = {each: -0.3 if each.startswith("penalty") else 0.7 for each in BUILT_IN}
+    scheme = Scheme(name, {"terms": amounts, "items": "potential"}) if name == "every term" else load_scheme(name)
+    whole, random = scheme.score(steps), np.random.default_rng(0)
+    paying = [random.permutation(np.flatnonzero(paid))[:40] for paid in whole.matrix]
+    rows = random.permutation(np.concatenate([*paying, steps.ending.nonzero()[0]]))
+    alone = [scheme.score(steps.take(row)) for row in rows[:, None]]
+    for part in "matrix", "total", "potential":
+        assert np.array_equal(np.hstack([getattr(each, part) for each in alone]), getattr(whole, part)[..., rows])
 
 
 def test_schemes_of_one_name_stay_apart():

@@ -7,8 +7,10 @@ import gymnasium
 import numpy as np
 from numpy.typing import NDArray
 
-from data.rows import is_terminated, is_truncated
+from data.rows import Ending, is_terminated, is_truncated
 from training.adapters.vector import STEPS_PER_SECOND, Flags, Info, Observations, SavedState, TriforceVectorEnv
+
+_HOW_IT_ENDS = [(bool(is_terminated(each)), bool(is_truncated(each))) for each in np.arange(len(Ending))]
 
 
 class TriforceEnv(gymnasium.Env):
@@ -37,7 +39,7 @@ class TriforceEnv(gymnasium.Env):
         turn = self._batch.play(np.asarray(action).ravel())
         (ending,) = turn.endings.tolist()
         self._playing, info = not ending, self._batch.info_of(turn, 0)
-        return turn.observations[0], turn.rewards.item(), bool(is_terminated(ending)), bool(is_truncated(ending)), info
+        return turn.observations[0], turn.rewards.item(), *_HOW_IT_ENDS[ending], info
 
     def render(self) -> NDArray[np.uint8] | None:  # type: ignore[override]
         pictures = self._batch.render()

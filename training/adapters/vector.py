@@ -14,6 +14,7 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 from numpy.typing import NDArray
 
+from data.compiled import compiled
 from data.errors import InputError, nearest
 from data.rows import Ending, is_terminated, is_truncated
 from replay.console.engine import PICTURE_SHAPE
@@ -28,7 +29,7 @@ from replay.zelda.games import Game, load_game, practice_game
 from replay.zelda.ram.state import ITEMS
 from replay.zelda.tasks.scenario import DEFAULT_SCENARIO, scenario_from
 from rewards import Scheme, TermFile, load_scheme
-from rewards.scoring.scores import Reals
+from rewards.scoring.scores import Indices, Reals
 from training.adapters.observations import LINK, describe_link, draw, sight_of
 from training.adapters.recorder import Recorder
 from training.adapters.spaces import MaskedDiscrete, MaskedMultiDiscrete
@@ -109,6 +110,7 @@ class TriforceVectorEnv(VectorEnv):
         if observation == "pixels":
             self._require_pictures()
         self._action_count = ACTION_COUNT if self.scenario.menu else PLAIN_ACTION_COUNT + can_wait
+        self._actions = frozenset(range(self._action_count))
         self.single_observation_space, self.single_action_space = self._sight.space, MaskedDiscrete(self._action_count)
         self.observation_space = batch_space(self.single_observation_space, num_envs)
         self.action_space = MaskedMultiDiscrete(np.full(num_envs, self._action_count))
@@ -168,23 +170,19 @@ class TriforceVectorEnv(VectorEnv):
         actions = np.asarray(actions)
         if not self._is_seeded:
             raise gymnasium.error.ResetNeeded("Call reset() before step().")
-        if (
-            actions.shape != (self.num_envs,)
-            or actions.dtype.kind not in "iu"
-            or np.count_nonzero(actions // self._action_count)
-        ):
+        is_one_each = actions.shape == (self.num_envs,) and actions.dtype.kind in "iu"
+        if not (is_one_each and self._actions.issuperset(actions.tolist())):
             raise InputError(
                 f"Give {self.num_envs} action(s), each an integer from 0 to {self._action_count - 1}: got {actions}"
             )
         if self._autoreset == AutoresetMode.DISABLED and any(
-            shard.status["ending"].any() for shard in self._environment.shards
+            shard.endings.any() for shard in self._environment.shards
         ):
             raise gymnasium.error.ResetNeeded("An episode has ended. Call reset(options={'reset_mask': ended}).")
 
         def advance(shard: Shard) -> None:
-            wanted, (over,) = actions[shard.span].astype(np.int8), shard.status["ending"].nonzero()
-            wanted[~shard.action_mask[np.arange(shard.size), wanted]] = WAIT_ACTION
-            shard.step(wanted)
+            (over,) = shard.endings.nonzero()
+            shard.step(actions[shard.span].astype(np.int8), masked=True)
             if len(over):
                 shard.restart(over)
 
@@ -235,7 +233,7 @@ class TriforceVectorEnv(VectorEnv):
         if not isinstance(seed, int | np.integer) or seed < 0:
             raise InputError(f"The seed is {seed!r}. Give a whole number from 0 up.")
         for shard in self._environment.shards:
-            for env in (shard.status["ending"] == Ending.NONE.value).nonzero()[0].tolist():
+            for env in (shard.endings == Ending.NONE.value).nonzero()[0].tolist():
                 shard.branch(env, int(seed), shard.span.start + env)
 
     def close_extras(self, **_: Any) -> None:
@@ -264,20 +262,20 @@ class TriforceVectorEnv(VectorEnv):
         rewards, paid = np.zeros(size), np.zeros((len(self.scheme.paid), size))
         links, items = np.empty(size, LINK), np.empty((size, len(ITEMS)), np.int16)
 
-        def work_and_observe(shard: Shard) -> Played:
+        def work_and_observe(shard: Shard) -> Played | None:
             work(shard)
             self._sight.fill(shard, observations[shard.span])
             describe_link(shard.engine.memory, links[shard.span], items[shard.span])
-            played = shard.take()
-            scores, stepped = self.scheme.score(played.steps), played.steps.env_index + shard.span.start
-            rewards[stepped], endings[shard.span] = scores.total, shard.status["ending"]
-            paid[scores.payments.term, stepped[scores.payments.row]] = scores.payments.value
+            played = shard.take() if self._recorder else None
+            steps = played.steps if played else shard.take_steps()
+            scores, endings[shard.span] = self.scheme.score(steps), shard.endings
+            rows, terms, _, values = scores.payments
+            _credit(shard.span.start, steps.env_index, scores.total, rows, terms, values, rewards, paid)
             return played
 
-        played_by_shard = self._environment.each(work_and_observe)
-        if self._recorder:
-            for shard, (rows, env_indices, _) in zip(self._environment.shards, played_by_shard, strict=True):
-                self._recorder.add(rows, env_indices + shard.span.start)
+        for shard, played in zip(self._environment.shards, self._environment.each(work_and_observe), strict=True):
+            if self._recorder and played:
+                self._recorder.add(played.rows, played.env_indices + shard.span.start)
         return Turn(observations, endings, rewards, paid, self.action_masks(), links, items)
 
     def _info(self, turn: Turn, known: Flags | None = None) -> Info:
@@ -308,6 +306,24 @@ class TriforceVectorEnv(VectorEnv):
     def _require_pictures(self) -> None:
         if self._engine != "headless":
             raise InputError("Only the headless engine draws pictures here. Pass engine='headless'.")
+
+
+@compiled
+def _credit(
+    first: int,
+    envs: NDArray[np.int32],
+    totals: Reals,
+    rows: Indices,
+    terms: Indices,
+    values: Reals,
+    rewards: Reals,
+    paid: Reals,
+) -> None:
+    """Enter a shard's scores under the environments that played its steps."""
+    for row in range(len(envs)):
+        rewards[first + envs[row]] = totals[row]
+    for payment in range(len(rows)):
+        paid[terms[payment], first + envs[rows[payment]]] = values[payment]
 
 
 def _choose_game(game: str | Game | None, rom: str | Path | None) -> Game:
