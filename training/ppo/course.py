@@ -25,6 +25,7 @@ class Lot(NamedTuple):
     """Consoles that one thread plays."""
 
     course: Course
+    shard: Shard
     collector: Collector
     envs: NDArray[np.intp]  # their numbers among all the run's
 
@@ -60,7 +61,7 @@ class Course:
         environment.number_episodes(TRAINING_SEEDS + settings.seed, checkpoint.next_episode)
         stages = ppo.practice * isinstance(self.curriculum, Practice)
         self.lots = [
-            Lot(self, Collector(shard, scheme, ppo.curriculum > 0, stages, ppo.advice > 0), envs[shard.span])
+            Lot(self, shard, Collector(shard, scheme, ppo.curriculum > 0, stages, ppo.advice > 0), envs[shard.span])
             for shard in environment.shards
         ]
         environment.each(Shard.restart)  # before the clock starts, since it may compile

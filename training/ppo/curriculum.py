@@ -1,5 +1,6 @@
 """Starts some episodes from states that the agent has reached itself, most often where it fails."""
 
+import copy
 from collections import defaultdict, deque
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
@@ -7,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from replay.env.shard import Shard, Start
+from replay.env.shard import Shard, Start, Starts
 from replay.env.states import State
 from replay.zelda.ram.state import PLACES
 
@@ -40,8 +41,6 @@ def stage_of(shard: Shard, env: int) -> int:
 
 
 class Curriculum:
-    """It changes only between rollouts, so that a run does not depend on which thread came first."""
-
     memory = 0.98  # how much of a stage's failure rate outlasts one more attempt
     least_weight = 0.02  # mastered stages still get some practice
 
@@ -63,6 +62,12 @@ class Curriculum:
             while len(states) > min(max(MOST_STATES // len(self._stages), 1), STATES_PER_STAGE):
                 states.popleft()
         self._weights = np.cumsum([self.least_weight + self._failure_rate[stage] for stage in self._stages])
+
+    def as_it_stands(self) -> Starts:
+        """`start_of`, untouched by what is learnt later, so that a run does not depend on which thread came first."""
+        twin = copy.copy(self)
+        twin._states = {stage: states.copy() for stage, states in self._states.items()}
+        return twin.start_of
 
     @property
     def need(self) -> float:

@@ -36,14 +36,19 @@ class Experience(NamedTuple):
     advised: Tensor  # a column per action
 
 
+def flush_denormals() -> None:
+    """On this thread. Adam's moments decay into them, and they are many times slower."""
+    torch.set_flush_denormal(True)
+
+
 @contextmanager
 def worker_threads(workers: int) -> Iterator[Spread]:
     """Threads that each run torch on one core: its own pool spins while it waits, and starves the consoles."""
     usual = torch.get_num_threads()
     torch.set_num_threads(1)
-    torch.set_flush_denormal(True)  # Adam's moments decay into denormals, which are many times slower
+    flush_denormals()
     try:
-        with ThreadPoolExecutor(workers, initializer=torch.set_flush_denormal, initargs=(True,)) as pool:
+        with ThreadPoolExecutor(workers, initializer=flush_denormals) as pool:
             yield pool.map if workers > 1 else map
     finally:
         torch.set_flush_denormal(False)

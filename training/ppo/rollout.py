@@ -71,15 +71,11 @@ class Collector:
         self._stages, self._advances = [0] * shard.size, np.zeros(shard.size, np.int16)
         self._fresh = list(range(shard.size))  # the environments whose episodes are about to begin
 
-    def begin(self, agent: Agent, length: int, steps: int) -> None:
-        """Play the first steps of the next rollout, which `collect` will finish with other weights."""
-        self._draft = _Draft(agent, length, self._shard.size)
-        self._play(agent, self._draft, steps)
-
     def collect(self, agent: Agent, scheme: Scheme, length: int) -> Harvest:
+        """Finish the rollout, which `play` may have begun with other weights."""
         shard, shape = self._shard, (length, self._shard.size)
-        draft, self._draft = self._draft or _Draft(agent, *shape), None
-        self._play(agent, draft, length - draft.time)
+        list(self.play(agent, length, until=length))
+        draft, self._draft = self._draft_for(agent, length), None
         values, last_values = draft.values, np.zeros((*shape, agent.heads), np.float32)
         values[length] = agent.evaluate(agent.observer(shard, draft.observations[length]))[1]
         if cut_off := draft.cut_off:
@@ -100,8 +96,9 @@ class Collector:
         finished = [each for each in self._ledger.add(steps, scores) if each.number in counted]
         return Harvest(rollout, rows, draft.milestones, finished, int(rows.leg[from_start].max(initial=0)))
 
-    def _play(self, agent: Agent, draft: _Draft, steps: int) -> None:
-        endings, advanced = self._shard.status["ending"], advances(self._shard)
+    def play(self, agent: Agent, length: int, until: int) -> Iterator[None]:
+        """Play a rollout of this length up to a step, and yield after each."""
+        draft, endings, advanced = self._draft_for(agent, length), self._shard.endings, advances(self._shard)
 
         def act(shard: Shard) -> Actions:
             while self._fresh:
@@ -125,7 +122,13 @@ class Collector:
                     status["last_step"] = min(status["last_step"], status["step"] + GRACE_STEPS)
             draft.time += 1
 
-        self._shard.play(act, steps, after_step)
+        for _ in range(draft.time, until):
+            self._shard.play(act, 1, after_step)
+            yield
+
+    def _draft_for(self, agent: Agent, length: int) -> _Draft:
+        self._draft = self._draft or _Draft(agent, length, self._shard.size)
+        return self._draft
 
     def _enter_stage(self, env: int, passed: int) -> None:
         status = self._shard.status[env]

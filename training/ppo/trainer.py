@@ -10,7 +10,7 @@ import numpy as np
 import torch
 
 from data.errors import InputError, machine_faults_explained
-from replay.cores import share_out
+from replay.env.shard import Starts
 from replay.zelda.tasks.scenario import Scenario
 from rewards import Scheme
 from training.agent import Agent, Arrays, Floats, Trained
@@ -21,8 +21,9 @@ from training.observation import Observer
 from training.ppo.advantages import ReturnNormaliser, coming_blows, estimate_advantages
 from training.ppo.backward import BackwardCurriculum
 from training.ppo.checkpoints import Checkpoint, TensorBoardLog, load_checkpoint, save_checkpoint
-from training.ppo.course import Course, whose_turn
-from training.ppo.learner import SLICE, Experience, Learner, choose_device, worker_threads
+from training.ppo.course import Course, Lot, whose_turn
+from training.ppo.crew import Crew
+from training.ppo.learner import SLICE, Experience, Learner, choose_device, flush_denormals, worker_threads
 from training.ppo.network import Network
 from training.ppo.optimiser import Spread
 from training.ppo.practice import Practice
@@ -47,7 +48,7 @@ CHECKPOINT_SECONDS = 5.0
 CHECKPOINT_SHARE = 0.002  # of the run so far, if that is longer: a checkpoint holds every update's metrics
 KEPT_CHECKPOINTS = 10
 SAMPLE_SECONDS = 60.0  # of training before kept weights are sampled; a shorter run leaves that until its end
-EARLY_SHARE = 0.25  # of a rollout: about what one core plays while another learns
+EARLY_SHARE = 0.5  # of a rollout: enough to keep one core playing while another learns
 MASKED_LOGIT = np.float32(-1e9)
 TICKS_PER_SECOND = 16  # so that times are exact in single precision
 
@@ -124,7 +125,7 @@ class _Trainer:
             Course(job, scheme, each, number, self.checkpoint, resources)
             for number, each in enumerate([scenario, *others])
         ]
-        self.early_play: Iterator[None] = iter(())
+        self.crew = resources.enter_context(closing(Crew(job.workers, flush_denormals)))
         self.saved_at = -math.inf  # a folder that cannot be written shows at once
         self.started_at = time.monotonic() - self.checkpoint.metrics["seconds"].max(initial=0)
 
@@ -142,8 +143,7 @@ class _Trainer:
         agent, scheme = Agent(self.design, before.weights, self.observer, self.settings.actions), self.scheme.at(done)
         ppo, times = self.settings.ppo, [time.monotonic()]
         lots = whose_turn(self.courses, ppo.turns, np.random.default_rng([self.settings.seed, before.updates, 2]))
-        list(self.early_play)
-        harvests = list(self.spread(lambda lot: lot.collector.collect(agent, scheme, ppo.rollout), lots))
+        harvests = self._play(lots, agent, scheme)
         times.append(time.monotonic())
         rollout = Rollout(
             *(np.concatenate(parts, axis=1) for parts in zip(*(each.rollout for each in harvests), strict=True))
@@ -151,7 +151,6 @@ class _Trainer:
         sums: dict[str, float] = {}
         for course, played in groupby(zip(lots, harvests, strict=True), lambda pair: pair[0].course):
             sums |= self._review(course, [harvest for _, harvest in played], scheme)
-        self.early_play = self._play_on(agent)
 
         random = np.random.default_rng([self.settings.seed, before.updates, 1])
         exploration: dict[str, float] = {}
@@ -191,17 +190,23 @@ class _Trainer:
             self.tensorboard.catch_up(self.checkpoint.metrics)
         self.saved_at = time.monotonic()
 
-    def _play_on(self, agent: Agent) -> Iterator[None]:
-        """Where learning keeps only one thread busy, the others begin the next rollout with the old weights."""
-        ppo, lots = self.settings.ppo, self.courses[0].lots
-        steps = int(EARLY_SHARE * ppo.rollout) if ppo.minibatch < 2 * SLICE else 0
-        shares = share_out(range(len(lots)), max(len(lots) - 1, 1))  # a core is left for the learner
+    def _play(self, lots: list[Lot], agent: Agent, scheme: Scheme) -> list[Harvest]:
+        """Where learning keeps only one thread busy, the others go on into the next rollout with the same weights."""
+        ppo, harvests = self.settings.ppo, {}
+        early = int(EARLY_SHARE * ppo.rollout) if ppo.minibatch < 2 * SLICE else 0
 
-        def begin(share: range) -> None:
-            for index in share:
-                lots[index].collector.begin(agent, ppo.rollout, steps)
+        def turn(lot: Lot, starts: Starts) -> Iterator[None]:
+            lot.shard.starts = starts
+            yield from lot.collector.play(agent, ppo.rollout, until=ppo.rollout)
+            harvests[lot.shard] = lot.collector.collect(agent, scheme, ppo.rollout)
+            if early and not lot.course.number:
+                yield
+                yield from lot.collector.play(agent, ppo.rollout, until=early)
 
-        return self.spread(begin, shares if steps else [])
+        starts = {course: course.curriculum.as_it_stands() for course in {lot.course for lot in lots}}
+        self.crew.assign((lot.shard, turn(lot, starts[lot.course])) for lot in lots)
+        self.crew.work_until(lambda: len(harvests) == len(lots))
+        return [harvests[lot.shard] for lot in lots]
 
     def _review(self, course: Course, harvests: list[Harvest], scheme: Scheme) -> dict[str, float]:
         """Tell its curriculum how it went, and give its part of the update's metrics."""
