@@ -4,7 +4,7 @@ from functools import lru_cache
 from typing import Any
 
 import numpy as np
-from llvmlite import ir
+from llvmlite import binding, ir
 from numba.core import cgutils, types
 from numba.extending import intrinsic
 from numpy.typing import NDArray
@@ -13,7 +13,8 @@ from data.compiled import compiled
 
 Floats = NDArray[np.float32]
 
-_ROWS, _COLUMNS = 4, 32  # of the outputs that stay in registers
+# Of the outputs that stay in registers. No result depends on them.
+_ROWS, _COLUMNS = 4, 32 if binding.get_host_cpu_features().get("avx512f") else 16
 
 
 class Kernels:

@@ -175,9 +175,7 @@ class TriforceVectorEnv(VectorEnv):
             raise InputError(
                 f"Give {self.num_envs} action(s), each an integer from 0 to {self._action_count - 1}: got {actions}"
             )
-        if self._autoreset == AutoresetMode.DISABLED and any(
-            shard.endings.any() for shard in self._environment.shards
-        ):
+        if self._autoreset == AutoresetMode.DISABLED and any(shard.endings.any() for shard in self._environment.shards):
             raise gymnasium.error.ResetNeeded("An episode has ended. Call reset(options={'reset_mask': ended}).")
 
         def advance(shard: Shard) -> None:

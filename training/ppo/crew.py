@@ -65,7 +65,9 @@ class Crew:
     def _claim(self, is_done: Callable[[], bool]) -> tuple[Hashable, _Task] | None:
         with self._changed:
             while not (self._error or is_done()):
-                if free := [(owner, tasks[0]) for owner, tasks in self._tasks.items() if tasks and owner not in self._busy]:
+                if free := [
+                    (owner, tasks[0]) for owner, tasks in self._tasks.items() if tasks and owner not in self._busy
+                ]:
                     owner, task = min(free, key=lambda each: (each[1].round, each[1].steps_taken))
                     self._busy.add(owner)
                     return owner, task

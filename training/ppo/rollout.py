@@ -112,9 +112,9 @@ class Collector:
             return agent.actions[draft.choices[time]]
 
         def after_step(shard: Shard) -> None:
-            for env in is_truncated(endings).nonzero()[0].tolist():  # the rest is estimated from the last state
-                draft.cut_off[draft.time, env] = agent.observer.of_one(shard, env)
             for env in ((advanced != self._advances) | endings).nonzero()[0].tolist():
+                if is_truncated(endings[env]):  # the rest is estimated from the last state
+                    draft.cut_off[draft.time, env] = agent.observer.of_one(shard, env)
                 draft.milestones.extend(self._pass_milestone(env, draft.time))
             for env in shard.status["has_run_out"].nonzero()[0].tolist() if self._practice else ():
                 if self._is_practice(env):  # a last swing, or a drop, may yet save it
