@@ -69,7 +69,8 @@ class EpisodeLedger:
         for number, added in zip(numbers.tolist(), sums, strict=True):
             self._open[number] = self._open.get(number, 0) + added
         last = steps.take(steps.ending.nonzero()[0])
-        ends = zip(last.episode.tolist(), last.ending.tolist(), last.place.tolist(), strict=True)
+        places = np.where(last.gained("triforce") > 0, last.place_before, last.place)  # a Triforce carries Link out
+        ends = zip(last.episode.tolist(), last.ending.tolist(), places.tolist(), strict=True)
         return [Finished(number, ending, place, self._open.pop(number)) for number, ending, place in ends]
 
 

@@ -1,6 +1,7 @@
 """What it takes to learn a long route: attention, several scenarios at once, practice, advice and careful plans."""
 
 import json
+from dataclasses import astuple
 
 import numpy as np
 import pytest
@@ -13,14 +14,16 @@ from replay.env.policies import guide
 from replay.env.recording import play
 from replay.env.surveying import open_scenario
 from replay.env.warp import TRAINING_SEEDS
-from replay.transitions import Transitions
+from replay.transitions import Tracker, Transitions
 from replay.zelda.actions import Objective, Tool, menu_action
 from replay.zelda.ram import addresses as at
+from replay.zelda.ram.state import place_name
 from replay.zelda.tasks.guide import advice
 from replay.zelda.tasks.scenario import Goal, Kit, Scenario, Start, load_scenario
 from rewards import load_scheme
 from training.agent import Trained
 from training.demonstrations import states_on
+from training.episodes import EpisodeLedger, count_endings
 from training.experiments.plan import create_run, plan_run
 from training.experiments.transfer import hand_down
 from training.observation import Observer
@@ -28,15 +31,17 @@ from training.observation.groups import OBJECT_KINDS
 from training.ppo.practice import Practice
 from training.ppo.rollout import Collector
 from training.ppo.trainer import train
+from training.runs.comparison import compare_runs
 from training.runs.identity import run_content
 from training.runs.job import Job
 from training.runs.settings import Demonstration
 
 LEARNER = {"attention": "16", "hidden": "[32, 32]", "optimiser": "muon", "practice": "1", "advice": "0.1"}
 LEARNER |= {"consoles": "16", "rollout": "16", "turns": "2", "minibatch": "256", "learning_rate": "0.01"}
+OTHERS = ("overworld", "dungeon1")
 
 
-def planned(game, steps, also=("overworld", "dungeon1"), **options):
+def planned(game, steps, also=OTHERS, **options):
     others = [load_scenario(name, game) for name in also]
     return plan_run(game, load_scenario("sword", game), load_scheme("tuned"), LEARNER, steps, also=others, **options)
 
@@ -52,13 +57,23 @@ def test_attention_learns_beside_other_scenarios_whatever_the_workers_and_hands_
         list(train(Job(run, practice, workers=workers, device="cpu")))
     assert len({(run.folder / "policy.safetensors").read_bytes() for run in runs}) == 1
     assert runs[0].evaluation().wins >= 180 and runs[0].metrics()["steps"][0] == (16 + 2 * 32) * 16
-    assert {"also/overworld/wins", "also/dungeon1/episodes"} <= runs[0].metrics().keys()
+    (variant,), metrics = compare_runs(runs[:1])[0].variants, runs[0].metrics()
+    last_tenth = [[metrics[f"also/{name}/{count}"][-2:].sum() for count in ("episodes", "wins")] for name in OTHERS]
+    assert [astuple(each) for each in variant.also] == sorted(zip(OTHERS, *zip(*last_tenth, strict=True), strict=True))
 
     source = Trained.find(runs[0].folder)
     heir = create_run(planned(practice, 1, (), source=source, guidance="rewards"), tmp_path / "heir")
     hand_down(source, heir, heads=3)
     old, new = source.weights(), Trained(heir, heir.folder / "checkpoints/step-000000000.safetensors").weights()
     assert (new["encoder"] == old["encoder"]).all() and "signposts" not in new and not new["values"].any()
+
+
+def test_a_triforce_is_won_in_its_room_and_not_where_it_carries_link(game):
+    scenario, scheme = load_scenario("dungeon1", game), load_scheme("tuned")
+    rows = concatenate_rows(list(play(game, scenario, guide(), seed=0, episodes=6, workers=1)))
+    steps = Tracker().advance(rows)
+    endings = count_endings(EpisodeLedger(scheme, 1).add(steps, scheme.score(steps)))
+    assert {place for cause, place in endings if cause == "win"} == {place_name(scenario.route[-1].place)}
 
 
 def test_runs_differ_by_what_else_they_learn_and_not_by_its_order(practice):

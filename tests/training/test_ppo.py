@@ -112,6 +112,10 @@ def test_the_curriculum_keeps_its_share_and_favours_where_the_agent_fails():
     assert starts[0] == pytest.approx(600, abs=50)
     assert starts[2] > 10 * starts[1] > 0
 
+    as_it_stood, before = curriculum.as_it_stands(), [*map(curriculum.start_of, range(50))]
+    curriculum.learn(Milestone(0, 0, 1, False, next_stage=stage, state=9) for stage in [2, 3] * 40)
+    assert [*map(as_it_stood, range(50))] == before != [*map(curriculum.start_of, range(50))]
+
 
 def test_training_gets_the_rewards_of_rescoring_and_bootstraps_at_a_time_limit(practice, policy):
     scenario = msgspec.structs.replace(load_scenario("dungeon1", practice), max_steps=12)
@@ -142,7 +146,7 @@ def test_a_rollout_that_was_begun_early_changes_weights_there_and_is_otherwise_w
     def rollout(early, rest):
         with Environment(practice, load_scenario("dungeon1", practice), 4) as environment:
             collector = Collector(environment.shards[0], scheme, saves=False)
-            collector.begin(policy, 20, early)
+            list(collector.play(policy, 20, until=early))
             return collector.collect(rest, scheme, 20).rollout
 
     whole, split, mixed = rollout(0, policy), rollout(5, policy), rollout(5, newer)

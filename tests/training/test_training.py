@@ -1,5 +1,6 @@
 """Whole runs, on the practice cartridge."""
 
+import time
 from contextlib import closing
 from itertools import islice
 
@@ -15,6 +16,9 @@ from data.rows import Ending
 from replay.env.recording import play
 from rewards import TermFile
 from training.agent import Trained
+from training.layers import design_of
+from training.ppo.devices import fastest
+from training.ppo.learner import worker_threads
 from training.ppo.trainer import train
 from training.runs.folder import CHECKPOINT, POLICY, Run
 from training.runs.metrics import latest_rate
@@ -60,8 +64,9 @@ def test_ppo_learns_to_fetch_the_sword_and_keeps_samples_of_it(job):
     assert (logged[-1].step, logged[-1].value) == (metrics["steps"][-1], pytest.approx(latest_rate(metrics, "wins")))
 
 
-def test_a_seed_reproduces_a_run_on_any_number_of_workers(job):
-    jobs = [job(8192, scenario="dungeon1", consoles="16", rollout="64", minibatch="1024") for _ in range(3)]
+@pytest.mark.parametrize("minibatch", ["256", "1024"])  # learnt beside early play, or in slices
+def test_a_seed_reproduces_a_run_on_any_number_of_workers(job, minibatch):
+    jobs = [job(8192, scenario="dungeon1", consoles="16", rollout="64", minibatch=minibatch) for _ in range(3)]
     reseeded = Run(jobs[2].run.folder, replace(jobs[2].run.settings, seed=1))
     one, three = map(finish, [jobs[0], jobs[1]._replace(workers=3)])
     with closing(train(jobs[2]._replace(run=reseeded))) as updates:
@@ -132,6 +137,21 @@ def test_stable_retro_trains_the_same_agent(job, brief):
         finish(each)
     assert len({(each.run.folder / POLICY).read_bytes() for each in jobs}) == 1
     assert jobs[0].run.evaluation() == jobs[1].run.evaluation()
+
+
+@pytest.mark.parametrize("changes", [{}, {"attention": "8", "advice": "0.1", "rnd": "1", "optimiser": "muon"}])
+def test_devices_are_timed_on_any_network_and_the_quicker_is_taken(job, changes):
+    settings, cpus = job(256, minibatch="1024", consoles="32", **changes).run.settings, [torch.device("cpu", 0)]
+    cpus.append(torch.device("cpu", 1))
+    for slow in (0, 1):
+        waits = iter([0.15 * (slow == index) for index in (0, 1) for _ in range(4)])
+
+        def spread(work, items, waits=waits):
+            time.sleep(next(waits) if isinstance(items, tuple) else 0)  # a minibatch's slices
+            return map(work, items)
+
+        with worker_threads(1):
+            assert fastest(cpus, settings, design_of(settings, 2), spread) == cpus[1 - slow]
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")

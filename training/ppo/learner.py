@@ -12,7 +12,6 @@ import torch
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits
 
-from data.errors import InputError
 from training.agent import Arrays
 from training.ppo.network import Network
 from training.ppo.optimiser import Adam, Spread
@@ -53,12 +52,6 @@ def worker_threads(workers: int) -> Iterator[Spread]:
     finally:
         torch.set_flush_denormal(False)
         torch.set_num_threads(usual)
-
-
-def choose_device(name: str) -> torch.device:
-    if name == "cuda" and not torch.cuda.is_available():
-        raise InputError("torch finds no CUDA device here. Use --device cpu, or install a CUDA build of torch.")
-    return torch.device("cuda" if name != "cpu" and torch.cuda.is_available() else "cpu")
 
 
 class Learner:

@@ -51,4 +51,4 @@ class Network:
 
 def _has_bfloat16(device: torch.device | None) -> bool:
     """Where a CPU has instructions for it, products are five times as fast. Elsewhere they are slower."""
-    return (device is None or device.type == "cpu") and torch.cpu._is_avx512_bf16_supported()
+    return (device is None or device.type == "cpu") and bool(torch.cpu.get_capabilities().get("avx512_bf16"))

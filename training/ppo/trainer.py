@@ -23,7 +23,8 @@ from training.ppo.backward import BackwardCurriculum
 from training.ppo.checkpoints import Checkpoint, TensorBoardLog, load_checkpoint, save_checkpoint
 from training.ppo.course import Course, Lot, whose_turn
 from training.ppo.crew import Crew
-from training.ppo.learner import SLICE, Experience, Learner, choose_device, flush_denormals, worker_threads
+from training.ppo.devices import candidate_devices, fastest
+from training.ppo.learner import SLICE, Experience, Learner, flush_denormals, worker_threads
 from training.ppo.network import Network
 from training.ppo.optimiser import Spread
 from training.ppo.practice import Practice
@@ -104,7 +105,7 @@ class _Trainer:
         ppo, others = self.settings.ppo, job.other_scenarios()
         self.observer = Observer(self.settings.observation, self.settings.guidance)
         self.design = design_of(self.settings, self.settings.value_heads(len(scheme.heads)))
-        device = choose_device(job.device)
+        device = fastest(candidate_devices(job.device), self.settings, self.design, spread)
         network = Network(self.design, self.settings.seed, device=device)
         self.distiller = Distiller(self.settings) if ppo.rnd else None
         self.learner = Learner(ppo, network, device, self.distiller.state if self.distiller else None)

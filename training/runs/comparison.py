@@ -14,7 +14,7 @@ from replay.zelda.tasks.scenario import Leg
 from training.runs.folder import POLICY, Run
 from training.runs.identity import differing_keys, scenario_content, tell_apart
 from training.runs.intervals import Estimate, estimate, estimate_difference
-from training.runs.metrics import RETURN
+from training.runs.metrics import RETURN, latest_of_others
 from training.runs.pools import Pool, Task, pool_runs, unhashed_terms
 
 MEASURES: Final = ("wins", "progress", "steps_to_half", "found")
@@ -40,6 +40,15 @@ class EndingCount:
 
 
 @dataclass(frozen=True)
+class OtherScenario:
+    """One of `--also`, over the last tenth of each seed's training."""
+
+    scenario: str
+    episodes: int
+    wins: int
+
+
+@dataclass(frozen=True)
 class Variant:
     """Runs that differ only in their seeds."""
 
@@ -55,6 +64,7 @@ class Variant:
     reached_half: int  # how many seeds got to 50% wins; the others count as their whole length
     fighting: dict[str, float | None]
     endings: list[EndingCount]  # of the evaluations, most common first
+    also: list[OtherScenario]
     curve: Curve
     paid: dict[str, list[float | None]]  # the return per episode by category, at each point of the curve
     repeats: str | None  # the variant that has the same settings and seeds, so that this one is no new evidence
@@ -177,6 +187,7 @@ def _variant(pool: Pool, labels: dict[Pool, str], differing: list[str]) -> Varia
         reached_half=sum(half is not None for half in pool.halves),
         fighting={name: _measure(pool, name).value for name in FIGHTING},
         endings=[EndingCount(cause, place, episodes) for (cause, place), episodes in endings.most_common()],
+        also=_other_scenarios(pool),
         curve=Curve(points.tolist(), *(pool.curve(name, points) for name in ("wins", "progress", "found"))),
         paid={
             name.removeprefix(RETURN): pool.curve(name, points)
@@ -186,6 +197,15 @@ def _variant(pool: Pool, labels: dict[Pool, str], differing: list[str]) -> Varia
         repeats=labels[pool.repeats] if pool.repeats else None,
         unhashed_terms=unhashed_terms(pool.members[0].run),
     )
+
+
+def _other_scenarios(pool: Pool) -> list[OtherScenario]:
+    wins, episodes = Counter[str](), Counter[str]()
+    for each in pool.members:
+        for name, (won, ended) in latest_of_others(each.metrics).items():
+            wins[name] += won
+            episodes[name] += ended
+    return [OtherScenario(name, episodes[name], wins[name]) for name in episodes]
 
 
 def _difference(pool: Pool, baseline: Pool, labels: dict[Pool, str], chances: int) -> Difference:

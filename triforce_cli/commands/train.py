@@ -46,7 +46,9 @@ def train(
     rom: RomOption = None,
     engine: EngineOption = "auto",
     workers: WorkersOption = None,
-    device: Literal["auto", "cpu", "cuda"] = "auto",
+    device: Annotated[
+        Literal["auto", "cpu", "cuda"], typer.Option(help="Where the network learns. `auto` takes the faster.")
+    ] = "auto",
     out: Annotated[Path | None, typer.Option(metavar="RUN", show_default="a new folder in runs/")] = None,
     start_from: Annotated[
         str | None,
@@ -84,9 +86,9 @@ def train(
     if ray:  # before any folder is made
         import_extra("ray", extra="ray", purpose="--ray")
     elif device == "cuda":
-        from training.ppo.learner import choose_device
+        from training.ppo.devices import candidate_devices
 
-        choose_device(device)
+        candidate_devices(device)
 
     if resume:
         runs = plan.reopen(resume, game, term_files, steps, minutes)

@@ -74,6 +74,8 @@ def comparison_tables(comparison: Comparison) -> Iterator[Table]:
     yield _achievements(comparison)
     if comparison.evaluated and any(len({*variant.wins_by_run}) > 1 for variant in variants):
         yield _wins_by_seed(variants)
+    if any(variant.also for variant in variants):
+        yield _other_scenarios(variants)
     if comparison.differences:
         yield _differences(comparison)
     if any(variant.endings for variant in variants):
@@ -172,6 +174,16 @@ def _wins_by_seed(variants: list[Variant]) -> Table:
     table = new_table("Episodes won by each seed, best first", ["scheme", "won"], [])
     for variant in variants:
         table.add_row(Text(variant.label), ", ".join(map(str, sorted(variant.wins_by_run, reverse=True))))
+    return table
+
+
+def _other_scenarios(variants: list[Variant]) -> Table:
+    caption = "Whole episodes in the last tenth of training, over all seeds. They have no evaluation."
+    table = new_table("The other scenarios that they learnt", ["scheme", "scenario"], ["won"], caption)
+    for variant in variants:
+        for index, other in enumerate(variant.also):
+            won = rate(other.wins, other.episodes) if other.episodes else "none ended"
+            table.add_row(Text("" if index else variant.label), Text(other.scenario), won)
     return table
 
 
