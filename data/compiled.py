@@ -82,10 +82,17 @@ class Locator(caching.UserProvidedCacheLocator):
         return self._folder.name
 
 
-def _cached(decorator: Callable[[Any], Any], function: Callable[..., Any]) -> Any:
+class TwinLocator(Locator):
+    """numba's cache does not tell a function's options apart."""
+
+    def get_disambiguator(self) -> str:
+        return f"{super().get_disambiguator()}-twin"
+
+
+def _cached(decorator: Callable[[Any], Any], function: Callable[..., Any], locator: type[Locator] = Locator) -> Any:
     config: Any = numba.config
     # Only meanwhile, so that a user's own compiled functions stay where numba puts them.
-    usual, config.CACHE_LOCATOR_CLASSES = config.CACHE_LOCATOR_CLASSES, f"{__name__}.Locator"
+    usual, config.CACHE_LOCATOR_CLASSES = config.CACHE_LOCATOR_CLASSES, f"{__name__}.{locator.__name__}"
     try:
         return decorator(function)
     finally:
@@ -98,7 +105,8 @@ class _Compiled(partial[Any]):
     @cached_property
     def twin(self) -> Any:
         dispatcher: Any = self.func
-        return numba.jit(**dispatcher.targetoptions, no_cpython_wrapper=True)(dispatcher.py_func)
+        bare = numba.jit(**dispatcher.targetoptions, no_cpython_wrapper=True, cache=True)
+        return _cached(bare, dispatcher.py_func, TwinLocator)
 
 
 @typeof_impl.register(_Compiled)
@@ -106,19 +114,24 @@ def _type_of(function: _Compiled, context: Any) -> Any:
     return typeof_impl(function.twin, context)
 
 
-def compiled[Function: Callable[..., Any]](function: Function, allocates: bool = False) -> Function:
+def compiled[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a function on first use. It runs without the GIL, so threads use all cores.
 
     It may make no array. That spares it numba's counting of references, which is slow to compile and to run.
     """
-    options: dict[str, Any] = {"cache": True, "nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
-    options["_nrt"] = allocates
-    return cast(Function, _Compiled(_cached(numba.njit(**options), function)))
+    return cast(Function, _Compiled(compiled_for_both(function)))
 
 
 def allocating[Function: Callable[..., Any]](function: Function) -> Function:
     """`compiled`, for a function that makes arrays. One that returns any can be called only by Python or its like."""
-    return compiled(function, allocates=True)
+    return cast(Function, _Compiled(compiled_for_both(function, allocates=True)))
+
+
+def compiled_for_both[Function: Callable[..., Any]](function: Function, allocates: bool = False) -> Function:
+    """With no twin: for a large function that one command calls both from Python and from compiled code."""
+    options: dict[str, Any] = {"cache": True, "nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+    options["_nrt"] = allocates
+    return cast(Function, _cached(numba.njit(**options), function))
 
 
 def callback(function: Callable[..., Any], signature: str) -> Any:

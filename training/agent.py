@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from data.bundled import PRETRAINED
-from data.compiled import allocating
+from data.compiled import compiled
 from data.errors import InputError
 from data.rows import Guidance
 from replay.env.shard import Actions, Shard
@@ -81,13 +81,23 @@ class Trained(NamedTuple):
         return Agent(design_of(settings, heads_in(settings, weights)), weights, observer, settings.actions)
 
 
-@allocating
 def sample(logits: Floats, allowed: NDArray[np.bool_], luck: NDArray[Any]) -> tuple[NDArray[np.int8], Floats]:
     """An allowed column for each row, drawn from the softmax by its uniform `luck`, and its log-probability."""
-    actions = np.zeros(len(logits), np.int8)
-    log_probabilities = np.zeros(len(logits), np.float32)
+    actions, log_probabilities = np.empty(len(logits), np.int8), np.empty(len(logits), np.float32)
+    _sample(logits, allowed, luck, np.empty(allowed.shape[1]), actions, log_probabilities)
+    return actions, log_probabilities
+
+
+@compiled
+def _sample(
+    logits: Floats,
+    allowed: NDArray[np.bool_],
+    luck: NDArray[Any],
+    cumulative: NDArray[np.float64],
+    actions: NDArray[np.int8],
+    log_probabilities: Floats,
+) -> None:
     choices = allowed.shape[1]
-    cumulative = np.zeros(choices)
     for row in range(len(logits)):
         highest, total = -np.inf, 0.0
         for action in range(choices):
@@ -101,4 +111,3 @@ def sample(logits: Floats, allowed: NDArray[np.bool_], luck: NDArray[Any]) -> tu
             chosen += 1
         actions[row] = chosen
         log_probabilities[row] = logits[row, chosen] - highest - np.log(total)
-    return actions, log_probabilities

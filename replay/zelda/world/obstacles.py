@@ -5,7 +5,7 @@ from typing import Final, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from data.compiled import compiled, variable
+from data.compiled import compiled, compiled_for_both, variable
 from data.rows import GRID_COLUMNS, GRID_ROWS
 from replay.zelda.actions import NO_TOOL, STEP_X, STEP_Y, Direction, Objective, Tool
 from replay.zelda.ram import addresses as at
@@ -97,7 +97,7 @@ def _holds(ram: Ram, first: int, last: int) -> bool:
     return find(ram, variable(first), variable(last)) != 0
 
 
-@compiled
+@compiled_for_both
 def next_deed(ram: Ram, doors: NDArray[np.uint8], wanted: Deed) -> Deed:
     """The deed that is wanted, or the one that it waits on."""
     objective, outdoors = wanted.objective, ram[at.LEVEL] == 0
@@ -131,7 +131,7 @@ def is_hopeless(ram: Ram, deed: Deed) -> bool:
     return deed.tool == Tool.CANDLE and ram[at.LEVEL] == 0 and is_burnt_out(ram)
 
 
-@compiled
+@compiled_for_both
 def mark_stands(memory: Ram, walk: NDArray[np.uint8], deed: Deed) -> None:
     """Mark the points from which a deed can be done. A ware, or Zelda, is walked to."""
     if deed.target == ANYWHERE:

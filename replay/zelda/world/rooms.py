@@ -5,7 +5,7 @@ from typing import Final
 import numpy as np
 from numpy.typing import NDArray
 
-from data.compiled import allocating, compiled, variable
+from data.compiled import allocating, compiled, compiled_for_both, variable
 from data.rows import GRID_COLUMNS, GRID_ROWS
 from replay.zelda.actions import DIRECTION_BITS, STEP_X, STEP_Y, Direction
 from replay.zelda.ram import addresses as at
@@ -211,7 +211,7 @@ def open_false_wall(memory: Ram, walk: NDArray[np.uint8]) -> None:
         _open_channel(memory, walk, variable(FALSE_WALL[0]), variable(FALSE_WALL[1]))
 
 
-@compiled
+@compiled_for_both
 def read_walk_mask(memory: Ram, doors: NDArray[np.uint8], walk: NDArray[np.uint8]) -> None:
     outdoors, walled = memory[at.LEVEL] == 0, _has_doors(memory)
     has_mouths = outdoors and not in_cave(memory)  # a cave's floor is the same black tile as its mouth

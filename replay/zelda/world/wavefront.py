@@ -1,11 +1,12 @@
 """The distance in tiles from every grid point to the objective. It needs only what a trace's row holds."""
 
+from functools import partial
 from typing import Final
 
 import numpy as np
 from numpy.typing import NDArray
 
-from data.compiled import allocating, compiled
+from data.compiled import allocating, compiled, compiled_for_both
 from data.rows import GRID_COLUMNS, GRID_ROWS, NO_DISTANCE
 from replay.zelda.actions import DIRECTION_BITS, STEP_X, STEP_Y, Objective
 from replay.zelda.ram import addresses as at
@@ -99,7 +100,7 @@ def _mark_enemies(ram: Ram, distances: NDArray[np.int16]) -> None:
             distances[min(max(row + shift, 0), GRID_ROWS - 1) * GRID_COLUMNS + column] = 0
 
 
-@allocating
+@partial(compiled_for_both, allocates=True)
 def fill_wavefront(ram: Ram, walk: NDArray[np.uint8], objective: int, distances: NDArray[np.int16]) -> None:
     """Fill in GRID_SIZE distances. Points from which the objective cannot be reached get NO_DISTANCE."""
     distances[:] = NO_DISTANCE
