@@ -105,8 +105,8 @@ class _Compiled(partial[Any]):
     @cached_property
     def twin(self) -> Any:
         dispatcher: Any = self.func
-        bare = numba.jit(**dispatcher.targetoptions, no_cpython_wrapper=True, cache=True)
-        return _cached(bare, dispatcher.py_func, TwinLocator)
+        options = dispatcher.targetoptions | {"no_cpython_wrapper": True, "cache": True}
+        return _cached(numba.jit(**options), dispatcher.py_func, TwinLocator)
 
 
 @typeof_impl.register(_Compiled)

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from data.rows import Ending, is_terminated, is_truncated
 from training.adapters.vector import STEPS_PER_SECOND, Flags, Info, Observations, SavedState, TriforceVectorEnv
 
-_HOW_IT_ENDS = [(bool(is_terminated(each)), bool(is_truncated(each))) for each in np.arange(len(Ending))]
+_TERMINATED, _TRUNCATED = (test(np.arange(len(Ending))).tolist() for test in (is_terminated, is_truncated))  # by ending
 
 
 class TriforceEnv(gymnasium.Env):
@@ -39,7 +39,7 @@ class TriforceEnv(gymnasium.Env):
         turn = self._batch.play(np.asarray(action).ravel())
         (ending,) = turn.endings.tolist()
         self._playing, info = not ending, self._batch.info_of(turn, 0)
-        return turn.observations[0], turn.rewards.item(), *_HOW_IT_ENDS[ending], info
+        return turn.observations[0], turn.rewards.item(), _TERMINATED[ending], _TRUNCATED[ending], info
 
     def render(self) -> NDArray[np.uint8] | None:  # type: ignore[override]
         pictures = self._batch.render()
