@@ -20,7 +20,8 @@ _SAMPLED_TERMS: Final = 3
 def leader(results: list[Result], space: Space) -> Result | None:
     """Of those that tie with the best, the one with the fewest changes."""
     scores = {each.number: each.score for each in results if each.score is not None}
-    tied = [each for each in results if scores.get(each.number, -math.inf) >= max(scores.values(), default=0) - TIE]
+    least = max(scores.values(), default=0) - TIE
+    tied = [each for each in results if scores.get(each.number, -math.inf) >= least]
     return min(tied, key=lambda each: (len(space.changes(each.amounts)), -scores[each.number]), default=None)
 
 
