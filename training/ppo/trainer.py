@@ -22,12 +22,12 @@ from training.ppo.advantages import ReturnNormaliser, coming_blows, estimate_adv
 from training.ppo.backward import BackwardCurriculum
 from training.ppo.checkpoints import Checkpoint, TensorBoardLog, load_checkpoint, save_checkpoint
 from training.ppo.course import Course, Lot, whose_turn
-from training.ppo.crew import Crew
 from training.ppo.devices import candidate_devices, fastest
 from training.ppo.learner import SLICE, Experience, Learner, flush_denormals, worker_threads
 from training.ppo.network import Network
 from training.ppo.optimiser import Spread
 from training.ppo.practice import Practice
+from training.ppo.relay import Relay
 from training.ppo.rnd import Distiller
 from training.ppo.rollout import Harvest, Rollout
 from training.runs.folder import BEST, CHECKPOINT, EVALUATION, POLICY, encode_json, kept_name
@@ -126,7 +126,7 @@ class _Trainer:
             Course(job, scheme, each, number, self.checkpoint, resources)
             for number, each in enumerate([scenario, *others])
         ]
-        self.crew = resources.enter_context(closing(Crew(job.workers, flush_denormals)))
+        self.relay = resources.enter_context(closing(Relay(job.workers, flush_denormals)))
         self.saved_at = -math.inf  # a folder that cannot be written shows at once
         self.started_at = time.monotonic() - self.checkpoint.metrics["seconds"].max(initial=0)
 
@@ -205,8 +205,8 @@ class _Trainer:
                 yield from lot.collector.play(agent, ppo.rollout, until=early)
 
         starts = {course: course.curriculum.as_it_stands() for course in {lot.course for lot in lots}}
-        self.crew.assign((lot.shard, turn(lot, starts[lot.course])) for lot in lots)
-        self.crew.work_until(lambda: len(harvests) == len(lots))
+        self.relay.assign((lot.shard, turn(lot, starts[lot.course])) for lot in lots)
+        self.relay.work_until(lambda: len(harvests) == len(lots))
         return [harvests[lot.shard] for lot in lots]
 
     def _review(self, course: Course, harvests: list[Harvest], scheme: Scheme) -> dict[str, float]:

@@ -1,12 +1,14 @@
 """The threads that share out a run's play."""
 
+import subprocess
+import sys
 import threading
 from contextlib import closing
 
 import numpy as np
 import pytest
 
-from training.ppo.crew import Crew
+from training.ppo.relay import Relay
 
 
 @pytest.mark.parametrize("workers", [1, 2, 5])
@@ -20,10 +22,10 @@ def test_each_owners_steps_are_all_taken_in_order(workers):
             taken[owner].append((turn, step))
             yield
 
-    with closing(Crew(workers)) as crew:
+    with closing(Relay(workers)) as relay:
         for turn in range(4):
-            crew.assign((owner, task(turn, owner)) for owner in range(3))
-        crew.work_until(lambda: sum(map(len, taken)) == lengths.sum())
+            relay.assign((owner, task(turn, owner)) for owner in range(3))
+        relay.work_until(lambda: sum(map(len, taken)) == lengths.sum())
     assert taken == [[(turn, step) for turn in range(4) for step in range(lengths[turn, owner])] for owner in range(3)]
 
 
@@ -35,8 +37,13 @@ def test_the_others_work_on_while_the_caller_is_away_and_hand_it_their_error():
         began.set()
         raise KeyError("lost")
 
-    with closing(Crew(2)) as crew:
-        crew.assign([("one", doomed())])
+    with closing(Relay(2)) as relay:
+        relay.assign([("one", doomed())])
         assert began.wait(60)
         with pytest.raises(KeyError, match="lost"):
-            crew.work_until(lambda: False)
+            relay.work_until(lambda: False)
+
+
+def test_a_program_that_never_closes_it_still_ends():
+    script = "from training.ppo.relay import Relay; kept = Relay(3); kept.assign([(0, map(print, range(3)))])"
+    assert subprocess.check_output([sys.executable, "-c", script], text=True, timeout=120) == "0\n1\n2\n"
