@@ -36,6 +36,8 @@ def keep(
 def outcomes(counts: Counter[str]) -> str:
     """An episode that was cut off is neither a win nor a loss."""
     cut_off = counts["episodes"] - counts["finished"]
+    if not counts["finished"]:
+        return f"No episode finished: {cut_off:,} cut off"
     return f"Wins: {rate(counts['wins'], counts['finished'])}" + (
         f", and {cut_off:,} cut off unfinished" if cut_off else ""
     )

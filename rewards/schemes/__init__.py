@@ -21,7 +21,8 @@ MAX_EXTENDS = 32
 _ORDER = ("flat", "scaled", "pbrs", "hybrid", "sparse")
 BUILT_IN_SCHEMES = (*_ORDER, *sorted({file.stem for file in FOLDER.glob("*.toml")} - {*_ORDER}))
 
-CustomTerms = Iterable[Path | str | TermFile | Term]
+CustomTerm = Path | str | TermFile | Term
+CustomTerms = CustomTerm | Iterable[CustomTerm]
 
 log = logging.getLogger("triforce")
 
@@ -37,7 +38,7 @@ def load_scheme(
     if isinstance(name_or_file, Scheme):
         scheme = name_or_file
     else:
-        custom = [TermFile.read(each) if isinstance(each, str | Path) else each for each in term_files]
+        custom = read_terms(term_files)
         path = _locate(name_or_file, Path(), "")
         scheme = Scheme(path.stem, _resolve(path, catalogue(custom), []), custom)
     scheme = scheme.with_overrides(overrides) if overrides else scheme
@@ -53,7 +54,7 @@ def load_schemes(
     term_files: CustomTerms = (),
 ) -> list[Scheme]:
     """Several schemes, each once. Where two would share a name, a file goes by its path, or a later one by a number."""
-    term_files = list(term_files)
+    term_files = read_terms(term_files)
     schemes = {given: load_scheme(given, overrides, term_files) for given in names_or_files}
     uses = Counter(scheme.name for scheme in schemes.values())
     for given, scheme in schemes.items():
@@ -64,6 +65,11 @@ def load_schemes(
         name = next(each for each in numbered_names(scheme.name) if each not in named)
         named[name] = scheme if name == scheme.name else scheme.with_overrides({}, name)
     return list(named.values())
+
+
+def read_terms(given: CustomTerms) -> list[TermFile | Term]:
+    listed = [given] if isinstance(given, Path | str | TermFile | Term) else given
+    return [TermFile.read(each) if isinstance(each, str | Path) else each for each in listed]
 
 
 def lineage(name_or_file: str | Path) -> list[Path]:

@@ -27,7 +27,7 @@ class Bound(NamedTuple):
 
 def bind(term: Term, parameters: dict[str, Any]) -> Bound:
     function: Function = partial(term.function, **parameters) if parameters else term.function
-    when, name = term.when, (term.name, term.source_hash, repr(parameters))
+    when, name = term.when, identity(term, parameters)
     for part in filter(None, (function, when) if term.source_hash else ()):
         if mistake := comparison_with_text(part):
             raise failure(term.function.__code__.co_filename, mistake)
@@ -38,6 +38,11 @@ def bind(term: Term, parameters: dict[str, Any]) -> Bound:
         function = _Checked(function, term, term.name, (2,) if term.is_potential else ())
         when = when and _Checked(when, term, f"{term.name}'s `when`", ())
     return Bound(function, when, remembers)
+
+
+def identity(term: Term, parameters: dict[str, Any]) -> tuple[str, ...]:
+    """What an episode's history knows it by."""
+    return term.name, term.source_hash, repr(parameters)
 
 
 def failure(file: str, error: Exception) -> InputError:

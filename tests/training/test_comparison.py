@@ -148,6 +148,14 @@ def test_endings_are_added_up_most_common_first(add, shown):
     assert "stuck the shore 370 of 400 (92%) win the cave 30 of 400 (8%)" in shown(add("flat", [10, 20]))
 
 
+def test_wins_in_many_places_hide_no_loss(add, shown):
+    (run,) = add("flat", [180])
+    endings = {"win": dict.fromkeys("abcdef", 30), "death": dict(zip("uvwxyz", [8, 5, 3, 2, 1, 1], strict=True))}
+    run.write({EVALUATION: encode_json(replace(run.evaluation(), endings=endings))})
+    text = shown([run])
+    assert "win 6 places 180 of 200 (90%) death u 8 of 200" in text and "other losses 2 of 200" in text
+
+
 def test_a_comparison_tells_real_differences_from_noise(add, shown):
     runs = add("flat", [20, 40, 60, 30, 50]) + add("scaled", [140, 190, 160, 180, 170]) + add("sparse", [10])
     runs += add("pbrs", [150, 194, 162, 184, 172])

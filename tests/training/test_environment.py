@@ -62,6 +62,30 @@ def test_the_vector_environment_is_single_ones_side_by_side_and_records_what_it_
     np.testing.assert_allclose(rescored, rewards.sum(axis=0))
 
 
+def test_one_file_of_terms_needs_no_list_and_a_state_must_have_been_seen_by_them(tmp_path):
+    mine = tmp_path / "mine.py"
+    mine.write_text("from rewards import term\n@term(amount=1)\ndef fresh(steps):\n    return steps.seen(steps.y) == 0")
+    with (
+        gymnasium.make(NAME, scenario="sword") as plain,
+        gymnasium.make(NAME, scenario="sword", terms=str(mine)) as own,
+    ):
+        for environment in plain, own:
+            environment.reset(seed=0)
+            *_, info = environment.step(0)
+        assert info["terms"]["fresh"] == 1
+        with pytest.raises(InputError, match="saved without fresh"):
+            own.unwrapped.set_state(plain.unwrapped.get_state())
+        plain.unwrapped.set_state(own.unwrapped.get_state())
+
+
+def test_a_closed_recording_refuses_play_that_it_would_lose(tmp_path):
+    with gymnasium.make(NAME, scenario="sword", record=tmp_path) as environment:
+        environment.reset(seed=0)
+    for call in environment.reset, lambda: environment.step(0):
+        with pytest.raises(gymnasium.error.ClosedEnvironmentError):
+            call()
+
+
 def test_each_seed_and_each_abandoned_episode_is_recorded(tmp_path):
     with gymnasium.make(NAME, scenario="sword", record=tmp_path) as environment:
         for seed in (1, None, 2):

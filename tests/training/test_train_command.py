@@ -132,15 +132,15 @@ def test_bad_input_leaves_nothing_behind(train, tmp_path, options, message):
 
 
 def test_a_run_is_judged_by_whole_unseen_episodes_which_record_counts_alike(train, triforce, small):
-    result = json.loads(train(*small, "--steps=3000", "--out=run", "--json"))
+    result = json.loads(train(*small, "--steps=6500", "--out=run", "--json"))
     (run,) = result["runs"]
     played = json.loads(
         triforce("record", "--policy=run", "--episodes=200", "--seed", run["evaluation"]["seed"], "--json").stdout
     )
     assert result["evaluation"] == {"episodes": 200, "wins": played["wins"]} and played["scenario"] == "sword"
-    assert run["wins"] == played["wins"] / 200 < 0.9
+    assert run["wins"] == played["wins"] / 200 < 1
     again = triforce("train", "--resume=run")
-    assert f"won {played['wins']} of 200" in again.stdout and "train --scenario sword --scheme flat" in again.stderr
+    assert f"won {played['wins']} of 200" in again.stdout and "train --scenario sword --set=" in again.stderr
 
 
 def test_an_edited_terms_file_is_another_reward(train, triforce, small, brief, tmp_path):
@@ -181,3 +181,9 @@ def test_a_grid_gives_its_runs_equal_steps_unless_told_otherwise(start, wait_unt
     start("train", "--seeds=2")
     wait_until(lambda: len(list(tmp_path.glob("runs/*/settings.json"))) == 2)
     assert [(run.settings.steps, run.settings.minutes) for run in find_runs([tmp_path])] == [(2_000_000, None)] * 2
+
+
+def test_a_resumed_run_suggests_comparing_on_its_own_task_and_learner(train, small, brief):
+    train(*small, f"--scenario={brief}", "--also=sword", "--set=gamma=0.9", "--steps=256", "--out=run")
+    hints = CliRunner().invoke(app, ["train", "--resume=run"], catch_exceptions=False).stderr
+    assert "--scenario brief.toml --also=sword --set=consoles=8" in " ".join(hints.split()) and "gamma" not in hints

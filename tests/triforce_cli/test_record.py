@@ -91,7 +91,8 @@ def test_an_episode_that_was_cut_off_is_neither_a_win_nor_a_loss(triforce):
     cut = json.loads(triforce(*options, "--steps", two["steps"] + 3, "--json").stdout)
     assert (cut["episodes"], cut["finished"], cut["wins"]) == (3, 2, 2)
     assert "Wins: 2 of 2 (100%), and 1 cut off" in triforce(*options, "--steps", two["steps"] + 3).stdout
-    assert "Wins: -, and 1 cut off" in triforce(*options, "--steps", 3).stdout
+    brief = triforce(*options, "--steps", 3, "--out", "a b.parquet")
+    assert "No episode finished: 1 cut off" in brief.stdout and "rescore 'a b.parquet'" in brief.stderr
 
 
 @pytest.mark.slow

@@ -28,8 +28,10 @@ from replay.zelda.actions import ACTION_COUNT, PLAIN_ACTION_COUNT, WAIT_ACTION
 from replay.zelda.games import Game, load_game, practice_game
 from replay.zelda.ram.state import ITEMS
 from replay.zelda.tasks.scenario import DEFAULT_SCENARIO, scenario_from
-from rewards import Scheme, TermFile, load_scheme
+from rewards import Scheme, load_scheme
+from rewards.schemes import CustomTerms, read_terms
 from rewards.scoring.scores import Indices, Reals
+from rewards.terms.binding import identity
 from training.adapters.observations import LINK, describe_link, draw, sight_of
 from training.adapters.recorder import Recorder
 from training.adapters.spaces import MaskedDiscrete, MaskedMultiDiscrete
@@ -45,6 +47,7 @@ STEPS_PER_SECOND: Final = 10  # in a film or a window, which is about the game's
 
 class SavedState(NamedTuple):
     task: tuple[Any, ...]
+    remembered: frozenset[tuple[str, ...]]  # the terms whose calls of `seen` its history has counted
     state: State
 
 
@@ -78,7 +81,7 @@ class TriforceVectorEnv(VectorEnv):
         observation: str = "features",
         can_wait: bool = False,
         overrides: Mapping[str, Any] | None = None,
-        terms: Sequence[str | Path] = (),
+        terms: CustomTerms = (),
         record: str | Path | None = None,
         game: str | Game | None = None,
         engine: str = "auto",
@@ -103,8 +106,8 @@ class TriforceVectorEnv(VectorEnv):
         else:
             self.scenario = open_scenario(scenario, game)
         if isinstance(scheme, Mapping):
-            scheme = Scheme("scheme", scheme, [TermFile.read(Path(file)) for file in terms])
-        self.scheme = load_scheme(scheme, overrides=overrides or {}, term_files=[*map(Path, terms)])
+            scheme = Scheme("scheme", scheme, read_terms(terms))
+        self.scheme = load_scheme(scheme, overrides=overrides or {}, term_files=terms)
         guided = self.scenario.choose_guidance(guidance)
         self.num_envs, self._sight = num_envs, sight_of(observation, guided, self.scenario.menu)
         if observation == "pixels":
@@ -124,6 +127,8 @@ class TriforceVectorEnv(VectorEnv):
         resources.enter_context(self._environment)
         self._recorder = resources.enter_context(closing(Recorder(Path(record), self._environment))) if record else None
         self._task = (game.sha1, engine, guided, self.scenario)  # what a saved state is good for
+        remembering = (each for each in self.scheme.paid if each.bound.remembers)
+        self._remembered = frozenset(identity(each.term, each.parameters) for each in remembering)
         self._is_seeded = False
 
     def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Observations, Info]:
@@ -172,9 +177,8 @@ class TriforceVectorEnv(VectorEnv):
             raise gymnasium.error.ResetNeeded("Call reset() before step().")
         is_one_each = actions.shape == (self.num_envs,) and actions.dtype.kind in "iu"
         if not (is_one_each and self._actions.issuperset(actions.tolist())):
-            raise InputError(
-                f"Give {self.num_envs} action(s), each an integer from 0 to {self._action_count - 1}: got {actions}"
-            )
+            wanted = "one action," if self.num_envs == 1 else f"{self.num_envs} actions, each"
+            raise InputError(f"Give {wanted} an integer from 0 to {self._action_count - 1}. This was {actions}.")
         if self._autoreset == AutoresetMode.DISABLED and any(shard.endings.any() for shard in self._environment.shards):
             raise gymnasium.error.ResetNeeded("An episode has ended. Call reset(options={'reset_mask': ended}).")
 
@@ -205,9 +209,8 @@ class TriforceVectorEnv(VectorEnv):
         """Each environment's episode as it stands. They hold bytes of the ROM, so do not publish them."""
         if not self._is_seeded:
             raise gymnasium.error.ResetNeeded("Call reset() before get_state().")
-        return [
-            SavedState(self._task, shard.save(env)) for shard in self._environment.shards for env in range(shard.size)
-        ]
+        states = (shard.save(env) for shard in self._environment.shards for env in range(shard.size))
+        return [SavedState(self._task, self._remembered, state) for state in states]
 
     def set_state(self, states: Sequence[SavedState]) -> Observations:
         """From here each environment plays and pays exactly as its state's episode would have."""
@@ -217,10 +220,15 @@ class TriforceVectorEnv(VectorEnv):
             raise InputError(
                 "That state is of another ROM, engine, guidance or scenario. Make the environment as it was."
             )
+        if missed := {name for each in states for name, *_ in self._remembered - each.remembered}:
+            raise InputError(
+                f"That state was saved without {', '.join(sorted(missed))}, which must see the whole episode. "
+                "Save it under the same terms."
+            )
         if not self._is_seeded:
             raise gymnasium.error.ResetNeeded("Call reset() before set_state().")
         for shard in self._environment.shards:
-            for env, (_, state) in enumerate(states[shard.span]):
+            for env, (*_, state) in enumerate(states[shard.span]):
                 if self._recorder:
                     self._recorder.fork(shard.span.start + env, state.trail)
                 shard.restore(env, state)
@@ -255,6 +263,8 @@ class TriforceVectorEnv(VectorEnv):
 
     def _observe(self, work: Callable[[Shard], object]) -> Turn:
         """Do the work on every shard, and score and record whatever it played."""
+        if self._recorder and self.closed:
+            raise gymnasium.error.ClosedEnvironmentError("It has been closed, and records no more. Make another.")
         size, space = self.num_envs, self._sight.space
         observations, endings = np.empty((size, *space.shape), space.dtype), np.zeros(size, np.uint8)
         rewards, paid = np.zeros(size), np.zeros((len(self.scheme.paid), size))

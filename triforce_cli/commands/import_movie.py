@@ -52,4 +52,6 @@ def import_movie(
         f"from a movie of {len(loaded.frames):,}",
         soft_wrap=True,
     )
-    notice("A movie has no route, so terms that need one are zero. Next: triforce inspect, or triforce rescore")
+    notice(
+        f"A movie has no route, so terms that need one are zero. Next: triforce rescore {shlex.quote(str(writer.path))}"
+    )

@@ -1,6 +1,7 @@
 """`triforce record`: play episodes and keep them as a trace."""
 
 import secrets
+import shlex
 import time
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -126,7 +127,7 @@ def record(
         f"{seconds:.1f} s on the {engine} engine",
         soft_wrap=True,
     )
-    notice("Next: triforce rescore --scheme flat --scheme pbrs")
+    notice(f"Next: triforce rescore {shlex.quote(str(writer.path))} --scheme flat --scheme pbrs")
 
 
 def _find_trained(name: str) -> Trained | None:

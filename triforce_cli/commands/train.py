@@ -23,6 +23,7 @@ from triforce_cli.sources import scenario_of_run
 from triforce_cli.terminal import notice, print_json, results
 
 if TYPE_CHECKING:
+    from replay.zelda.tasks.scenario import Scenario
     from training.runs.folder import Run
     from training.runs.job import Job
 
@@ -65,13 +66,13 @@ def train(
     from replay.cores import available_cores
     from replay.env.surveying import open_scenario
     from replay.zelda.games import load_game
-    from replay.zelda.tasks.scenario import DEFAULT_SCENARIO, built_in_scenarios
+    from replay.zelda.tasks.scenario import DEFAULT_SCENARIO
     from rewards import TermFile, load_schemes
     from training.agent import Trained
     from training.demonstrations import shortest_win, states_along
     from training.experiments import plan, transfer
     from training.runs.job import Job
-    from training.runs.settings import DEFAULT_GRID_STEPS, DEFAULT_MINUTES, DEFAULT_SCHEME, PPO_KEYS
+    from training.runs.settings import DEFAULT_GRID_STEPS, DEFAULT_MINUTES, DEFAULT_SCHEME
 
     if minutes is not None and not 0 < minutes < 1e6:
         raise InputError(f"--minutes is {minutes}. Give a number above 0 and below a million.")
@@ -142,24 +143,32 @@ def train(
     _summarise(folder, runs, is_grid, as_json)
     notice(f"Next: {shlex.join(['triforce', 'report', str(folder), *with_terms])}")
     if not is_grid:
-        settings, metrics = runs[0].settings, runs[0].metrics()
-        # A run holds its scenario, but not where the file was.
-        name = settings.scenario_name
-        is_built_in = (
-            name in built_in_scenarios(game.name)
-            and open_scenario(name, game) == Job(runs[0], game, term_files).load()[1]
-        )
-        named = scenario or (name if is_built_in else f"{name}.toml")
-        task = ["--scenario", named] if named != DEFAULT_SCENARIO else []
-        task += ["--guidance", settings.guidance] if settings.guidance != "hints" else []
-        task += [f"--also={each}" for each in also or []]
-        task += [f"--set={each}" for each in sets or [] if each.partition("=")[0].strip() in PPO_KEYS]
+        metrics = runs[0].metrics()
+        task = _task_options(Job(runs[0], game, term_files), scenario, also)
         grid_of = f"--scheme flat --scheme pbrs --seeds 3 --steps {metrics['steps'][-1]:.0f}"
         notice(
             f"  keep its play:   {shlex.join(['triforce', 'record', '--policy', str(folder), *with_rom])}\n"
             f"  train it longer: {shlex.join(go_on)} --minutes {max(20, round(metrics['seconds'][-1] / 30))}\n"
             f"  compare schemes: {shlex.join(['triforce', 'train', *task, *with_rom])} {grid_of}"
         )
+
+
+def _task_options(job: Job, scenario: str | None, also: Texts) -> list[str]:
+    """Those that give another scheme the same task and learner. A run holds its scenarios, but not their files."""
+    from replay.env.surveying import open_scenario
+    from replay.zelda.tasks.scenario import DEFAULT_SCENARIO, built_in_scenarios
+
+    def name_of(held: Scenario) -> str:
+        is_built_in = held.name in built_in_scenarios(job.game.name) and open_scenario(held.name, job.game) == held
+        return held.name if is_built_in else f"{held.name}.toml"
+
+    settings, named = job.run.settings, scenario or name_of(job.load()[1])
+    options = ["--scenario", named] if named != DEFAULT_SCENARIO else []
+    options += ["--guidance", settings.guidance] if settings.guidance != "hints" else []
+    options += [f"--also={each}" for each in also or map(name_of, job.other_scenarios())]
+    return options + [
+        f"--set={key}={text}" for key, text in settings.changes.items() if key not in settings.scheme_changes
+    ]
 
 
 def _listed(texts: list[str]) -> list[str]:
@@ -206,7 +215,7 @@ def _train_grid(jobs: list[Job], cores: int, ray: str | None) -> None:
 
 def _summarise(folder: Path, runs: list[Run], is_grid: bool, as_json: bool) -> None:
     from training.runs.metrics import latest_of_others
-    from triforce_cli.report.runs import print_comparisons
+    from triforce_cli.report.runs import FEW_TURNS, print_comparisons
     from triforce_cli.tables import figure, percent, rate
 
     results_of = [_result(run) for run in runs]
@@ -227,9 +236,12 @@ def _summarise(folder: Path, runs: list[Run], is_grid: bool, as_json: bool) -> N
             f"On unseen seeds it won {rate(evaluation['wins'], evaluation['episodes'])}, with {how_far} on average",
             soft_wrap=True,
         )
-        for name, (wins, episodes) in latest_of_others(runs[0].metrics()).items():
+        others = latest_of_others(runs[0].metrics())
+        for name, (wins, episodes) in others.items():
             won = f"won {rate(wins, episodes)}" if episodes else "no whole episode ended"
             results.print(f"  {name}, in the last tenth of training: {won}", soft_wrap=True)
+        if not all(episodes for _, episodes in others.values()):
+            results.print(f"  {FEW_TURNS}", soft_wrap=True)
         if win := runs[0].settings.starts:
             step = runs[0].metrics()["start_step"][-1]
             results.print(

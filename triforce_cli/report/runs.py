@@ -21,11 +21,14 @@ if TYPE_CHECKING:
 
 HEADINGS = {"wins": "wins", "progress": "progress", "found": "found", "steps_to_half": "steps\nto 50%"}
 NO_CURVES = "There are no learning curves: they start once each seed has ended 100 training episodes."
+FEW_TURNS = (
+    "A scenario that is mastered gets few turns. Count its wins with: triforce record --policy RUN --scenario NAME"
+)
 # Each curve has a mark of its own as well as a colour, for terminals that show none.
 MARKS = "●■▲◆○□△◇+x*#%@&="
 COLOURS = ("green", "cyan", "yellow", "magenta", "red", "blue")
 MOST_SETTINGS, SETTING_WIDTH = 5, 40
-MOST_ENDINGS = 4  # of each variant
+MOST_LOSSES = 4  # of each variant
 
 
 def print_comparisons(comparisons: list[Comparison]) -> None:
@@ -178,7 +181,8 @@ def _wins_by_seed(variants: list[Variant]) -> Table:
 
 
 def _other_scenarios(variants: list[Variant]) -> Table:
-    caption = "Whole episodes in the last tenth of training, over all seeds. They have no evaluation."
+    caption = "Whole episodes in the last tenth of training, over all seeds."
+    caption += f" {FEW_TURNS}" * any(not other.episodes for variant in variants for other in variant.also)
     table = new_table("The other scenarios that they learnt", ["scheme", "scenario"], ["won"], caption)
     for variant in variants:
         for index, other in enumerate(variant.also):
@@ -259,9 +263,14 @@ def _setting(value: Any) -> str:
 def _endings(variants: list[Variant]) -> Table:
     table = new_table("How the evaluation's episodes ended", ["scheme", "ending", "where"], ["episodes"])
     for variant in variants:
-        rows = [(each.cause, each.place, each.episodes) for each in variant.endings[:MOST_ENDINGS]]
-        if rest := sum(each.episodes for each in variant.endings[MOST_ENDINGS:]):
-            rows.append(("others", "", rest))
+        wins, losses = ([each for each in variant.endings if (each.cause == "win") is won] for won in (True, False))
+        rows = [(each.cause, each.place, each.episodes) for each in losses[:MOST_LOSSES]]
+        if wins:  # as one row, or they could crowd out every loss
+            place = wins[0].place if len(wins) == 1 else f"{len(wins)} places"
+            rows.append(("win", place, sum(each.episodes for each in wins)))
+        rows.sort(key=lambda row: -row[2])
+        if rest := sum(each.episodes for each in losses[MOST_LOSSES:]):
+            rows.append(("other losses", "", rest))
         for index, (cause, place, episodes) in enumerate(rows):
             label = "" if index else variant.label
             table.add_row(Text(label), Text(cause), Text(place), rate(episodes, variant.episodes))
