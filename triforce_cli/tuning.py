@@ -9,7 +9,7 @@ from rich.text import Text
 from training.runs.evaluation import Evaluation
 from training.runs.job import Job, Standing
 from training.tuning.outcome import Change, Outcome
-from training.tuning.trials import Result
+from training.tuning.trials import Result, score_of
 from training.tuning.tuner import Listener
 from triforce_cli.tables import counted, figure, new_table, percent, rate
 from triforce_cli.terminal import notice, notices, results
@@ -74,10 +74,13 @@ def outcome_note(outcome: Outcome, scenario: str, guidance: str) -> str:
 
 
 def outcome_facts(outcome: Outcome) -> dict[str, Any]:
+    def figures(evaluations: list[Evaluation]) -> dict[str, Any]:
+        return _totals(evaluations) | {"score_by_seed": [score_of(each, outcome.measure) for each in evaluations]}
+
     return {
         "trials": outcome.trials,
-        "before": _totals(outcome.before),
-        "after": _totals(outcome.after),
+        "before": figures(outcome.before),
+        "after": figures(outcome.after),
         "verdict": outcome.verdict,
         "changes": [change._asdict() for change in outcome.changes],
         "hunt": {

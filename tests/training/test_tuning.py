@@ -135,6 +135,9 @@ def test_a_change_is_kept_only_if_a_trial_without_it_did_worse_and_fresh_seeds_a
             lead._replace(rungs=((2, 0.5),)),
         )
         assert [each.why for each in outcome([0, 10], [150, 190]).changes] == [why]
+    for rungs, expected in (((2, 0.1), (4, 0.3)), ("mattered", (0.5, 0.1))), (((4, 0.3),), ("untested", None)):
+        results[0] = results[0]._replace(rungs=rungs)  # the leader had no score at the fourth
+        assert [(each.why, each.scores) for each in outcome([0, 10], [150, 190]).changes] == [expected]
     assert outcome([0, 160], [150, 190]).verdict == "unclear"
     assert outcome([190, 150], [150, 190]).changes == []
     assert outcome([0, 0], [0, 0], caps={WALL: -0.5}).changes == []  # the input was within that cap

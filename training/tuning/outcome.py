@@ -52,8 +52,7 @@ def judge(
             change = change._replace(why="exploit")
         elif space.start[term] != change.before:
             change = change._replace(why="bound")
-        elif pair := control(term, results, lead, space):
-            scores = _scores_at_equal_steps(*pair)
+        elif (pair := control(term, results, lead, space)) and (scores := _scores_at_equal_steps(*pair)):
             is_clear = scores[0] - scores[1] > _CLEAR_GAP
             others = tuple(sorted(space.together - {term})) if term in space.together else ()
             change = change._replace(why="mattered" if is_clear else "unclear", scores=scores, together=others)
@@ -69,9 +68,10 @@ def judge(
     return outcome._replace(verdict="worse") if max(new) < min(old) and fmean(new) < fmean(old) - TIE else outcome
 
 
-def _scores_at_equal_steps(finished: Result, other: Result) -> tuple[float, float]:
-    """Where the other was pruned, those of its last rung."""
+def _scores_at_equal_steps(finished: Result, other: Result) -> tuple[float, float] | None:
+    """Where the other was pruned, those of the last rung at which both had ended enough episodes for a score."""
     if other.score is not None:
         return finished.score or 0.0, other.score
-    rung, score = max(other.rungs)
-    return dict(finished.rungs).get(rung, score), score
+    ours, theirs = dict(finished.rungs), dict(other.rungs)
+    rung = max(ours.keys() & theirs.keys(), default=None)
+    return None if rung is None else (ours[rung], theirs[rung])
