@@ -3,8 +3,9 @@
 import tempfile
 import time
 from collections.abc import Callable
-from contextlib import closing
+from contextlib import ExitStack, closing
 from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -61,6 +62,27 @@ def triforce_rates(game: Game, workers: int) -> Rates:
     whole, last = ((steps[-1] - steps[at]) / (seconds[-1] - seconds[at]) for at in (0, -len(steps) // 5))
     busy = (metrics["seconds/playing"] + metrics["seconds/learning"])[1:].sum()
     return Rates(whole, last, recording, 1 - busy / (seconds[-1] - seconds[0]))
+
+
+def scaling(game: Game, cores: int) -> tuple[float, float]:
+    """Steps a second of one and the same run, on one core and on all. They take turns, as a machine's pace drifts."""
+    settings = plan_run(game, load_scenario(DEFAULT_SCENARIO, game), load_scheme(DEFAULT_SCHEME), {}, STEPS)
+    turn, settling, update = 12, 2, settings.ppo.num_envs * settings.ppo.rollout  # the first two are in updates
+    turns, seconds = STEPS // update // turn, np.zeros(2)
+    with tempfile.TemporaryDirectory() as folder, ExitStack() as stack:
+        jobs = [
+            Job(create_run(settings, Path(folder, name)), game, workers=each, device="cpu")
+            for name, each in {"one": 1, "all": cores}.items()
+        ]
+        runs = [stack.enter_context(closing(train(job))) for job in jobs]
+        for _ in range(turns):
+            for index, updates in enumerate(runs):
+                list(islice(updates, settling))  # these gain from early play during the other's turn, or lose by it
+                started = time.perf_counter()
+                list(islice(updates, turn - settling))
+                seconds[index] += time.perf_counter() - started
+    alone, together = turns * (turn - settling) * update / seconds
+    return alone, together
 
 
 def baselines_rate(cores: int) -> float:
@@ -132,9 +154,7 @@ def measure() -> list[tuple[str, str]]:
     game, cores = load_game(), available_cores()
     bare, vector, single = environment_rates(game)
     pixels, retro_pixels = pixel_rates(game)
-    in_turn = [(triforce_rates(game, cores), triforce_rates(game, 1).training) for _ in range(3)]
-    ours, alone = map(max, zip(*in_turn, strict=True))
-    theirs = baselines_rate(cores)
+    ours, theirs, (alone, together) = triforce_rates(game, cores), baselines_rate(cores), scaling(game, cores)
     return [
         (f"Stable-Baselines3's PPO on stable-retro ({game.name}, {cores} cores)", f"{theirs:,.0f} steps/s"),
         (
@@ -145,7 +165,7 @@ def measure() -> list[tuple[str, str]]:
         ("its time outside playing and learning", f"{ours.serial_share:.1%}"),
         (
             "training, one core, as each run of a grid",
-            f"{alone:,.0f} steps/s; {cores} cores are {ours.training / alone:.2f} times that",
+            f"{alone:,.0f} steps/s; {cores} cores are {together / alone:.2f} times that",
         ),
         (
             f"Gymnasium, {CONSOLES} environments",
