@@ -3,6 +3,7 @@
 import logging
 from collections import Counter
 from collections.abc import Iterable, Mapping
+from os import PathLike, fspath
 from pathlib import Path
 from typing import Any
 
@@ -68,8 +69,8 @@ def load_schemes(
 
 
 def read_terms(given: CustomTerms) -> list[TermFile | Term]:
-    listed = [given] if isinstance(given, Path | str | TermFile | Term) else given
-    return [TermFile.read(each) if isinstance(each, str | Path) else each for each in listed]
+    listed = [given] if isinstance(given, PathLike | str | TermFile | Term) else given
+    return [each if isinstance(each, TermFile | Term) else TermFile.read(fspath(each)) for each in listed]
 
 
 def lineage(name_or_file: str | Path) -> list[Path]:

@@ -18,11 +18,12 @@ _TRIES = 4  # the first loads the device's code
 
 
 def candidate_devices(name: str) -> list[torch.device]:
-    if name == "cpu":
-        return [torch.device("cpu")]
-    if name == "cuda" and not torch.cuda.is_available():
+    cpu, cuda = torch.device("cpu"), torch.device("cuda")
+    if name != "cpu" and torch.cuda.is_available():
+        return [cpu, cuda] if name == "auto" else [cuda]
+    if name == "cuda":
         raise InputError("torch finds no CUDA device here. Use --device cpu, or install a CUDA build of torch.")
-    return [torch.device("cpu")] * (name == "auto") + [torch.device("cuda")] * torch.cuda.is_available()
+    return [cpu]
 
 
 def fastest(devices: list[torch.device], settings: RunSettings, design: Design, spread: Spread) -> torch.device:

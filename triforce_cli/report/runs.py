@@ -182,7 +182,8 @@ def _wins_by_seed(variants: list[Variant]) -> Table:
 
 def _other_scenarios(variants: list[Variant]) -> Table:
     caption = "Whole episodes in the last tenth of training, over all seeds."
-    caption += f" {FEW_TURNS}" * any(not other.episodes for variant in variants for other in variant.also)
+    if any(not other.episodes for variant in variants for other in variant.also):
+        caption += f" {FEW_TURNS}"
     table = new_table("The other scenarios that they learnt", ["scheme", "scenario"], ["won"], caption)
     for variant in variants:
         for index, other in enumerate(variant.also):
