@@ -134,6 +134,11 @@ def compiled_for_both[Function: Callable[..., Any]](function: Function, allocate
     return cast(Function, _cached(numba.njit(**options), function))
 
 
+def for_types_of[Result](function: Callable[..., Result], arguments: Iterable[object]) -> Callable[..., Result]:
+    """A `compiled` function that takes its arguments' types on trust. numba is slow to check tuples of arrays."""
+    return cast(Callable[..., Result], cast(Any, function).func.compile(tuple(map(numba.typeof, arguments))))
+
+
 def callback(function: Callable[..., Any], signature: str) -> Any:
     """Compile a function now, for other machine code to call at its `address`, and Python through its `ctypes`."""
     return _cached(numba.cfunc(signature, cache=True, error_model="numpy"), function)

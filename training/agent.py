@@ -1,6 +1,6 @@
 """Plays a trained network, in training and out of it, without torch."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -11,7 +11,7 @@ from data.bundled import PRETRAINED
 from data.compiled import compiled
 from data.errors import InputError
 from data.rows import Guidance
-from replay.env.shard import Actions, Shard
+from replay.env.shard import Actions, Shard, luck_of
 from training.kernels import Kernels
 from training.layers import Design, design_of, heads_in
 from training.observation import Observer
@@ -19,6 +19,12 @@ from training.runs.folder import KEPT, POLICY, SETTINGS, Run
 
 Floats = NDArray[np.float32]
 Arrays = dict[str, NDArray[Any]]
+
+
+class Choices(NamedTuple):
+    allowed: NDArray[np.bool_]  # a column for each of the agent's actions
+    columns: NDArray[np.int8]
+    log_probabilities: Floats
 
 
 class Agent:
@@ -33,11 +39,17 @@ class Agent:
 
     def __call__(self, shard: Shard) -> Actions:
         logits, _ = self.evaluate(self.observer(shard))
-        return self.actions[sample(logits, self.mask(shard), shard.luck())[0]]
+        return self.choose(shard, logits, self.blank_choices(shard.size))
 
-    def mask(self, shard: Shard) -> NDArray[np.bool_]:
-        """Of its own actions."""
-        return shard.action_mask.take(self.actions, axis=1)
+    def blank_choices(self, *shape: int) -> Choices:
+        allowed = np.empty((*shape, len(self.actions)), np.bool_)
+        return Choices(allowed, np.empty(shape, np.int8), np.empty(shape, np.float32))
+
+    def choose(self, shard: Shard, logits: Floats, choices: Iterable[NDArray[Any]]) -> Actions:
+        """Draw an action for each environment by its luck, and fill in their `Choices`."""
+        chosen = np.empty(shard.size, np.int8)
+        _choose(logits, shard.status, shard.action_mask, self.actions, chosen, *choices)
+        return chosen
 
     def evaluate(self, observations: Floats) -> tuple[Floats, Floats]:
         """Each observation's logit per action, and its value per head."""
@@ -81,33 +93,36 @@ class Trained(NamedTuple):
         return Agent(design_of(settings, heads_in(settings, weights)), weights, observer, settings.actions)
 
 
-def sample(logits: Floats, allowed: NDArray[np.bool_], luck: NDArray[Any]) -> tuple[NDArray[np.int8], Floats]:
-    """An allowed column for each row, drawn from the softmax by its uniform `luck`, and its log-probability."""
-    actions, log_probabilities = np.empty(len(logits), np.int8), np.empty(len(logits), np.float32)
-    _sample(logits, allowed, luck, np.empty(allowed.shape[1]), actions, log_probabilities)
-    return actions, log_probabilities
+@compiled
+def _choose(
+    logits: Floats,
+    statuses: NDArray[np.void],
+    action_mask: NDArray[np.bool_],
+    actions: Actions,
+    chosen: Actions,
+    allowed: NDArray[np.bool_],
+    columns: NDArray[np.int8],
+    log_probabilities: Floats,
+) -> None:
+    for env in range(len(chosen)):
+        for column in range(len(actions)):
+            allowed[env, column] = action_mask[env, actions[column]]
+        columns[env], log_probabilities[env] = sample(logits[env], allowed[env], luck_of(statuses[env]))
+        chosen[env] = actions[columns[env]]
 
 
 @compiled
-def _sample(
-    logits: Floats,
-    allowed: NDArray[np.bool_],
-    luck: NDArray[Any],
-    cumulative: NDArray[np.float64],
-    actions: NDArray[np.int8],
-    log_probabilities: Floats,
-) -> None:
-    choices = allowed.shape[1]
-    for row in range(len(logits)):
-        highest, total = -np.inf, 0.0
-        for action in range(choices):
-            if allowed[row, action]:
-                highest = max(highest, logits[row, action])
-        for action in range(choices):
-            total += np.exp(logits[row, action] - highest) if allowed[row, action] else 0.0
-            cumulative[action] = total
-        chosen = 0
-        while chosen < choices - 1 and cumulative[chosen] <= luck[row] * total:
-            chosen += 1
-        actions[row] = chosen
-        log_probabilities[row] = logits[row, chosen] - highest - np.log(total)
+def sample(logits: Floats, allowed: NDArray[np.bool_], luck: float) -> tuple[int, float]:
+    """An allowed column, drawn from the softmax by a uniform `luck`, and its log-probability."""
+    highest, total = -np.inf, 0.0
+    for column in range(len(allowed)):
+        if allowed[column]:
+            highest = max(highest, logits[column])
+    for column in range(len(allowed)):
+        total += np.exp(logits[column] - highest) if allowed[column] else 0.0
+    so_far = 0.0
+    for column in range(len(allowed)):
+        so_far += np.exp(logits[column] - highest) if allowed[column] else 0.0
+        if so_far > luck * total:
+            break
+    return column, logits[column] - highest - np.log(total)

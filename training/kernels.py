@@ -18,14 +18,14 @@ _ROWS, _COLUMNS = 4, 32 if binding.get_host_cpu_features().get("avx512f") else 1
 
 
 class Kernels:
-    """The `Operations` of `layers.py`. It keeps a padded copy of each weight that it meets, so none may change."""
+    """The `Operations` of `layers.py`. It keeps each weight that it meets, padded, so none may change."""
 
     def __init__(self) -> None:
         self._padded: dict[int, tuple[Floats, Floats]] = {}
 
     def layer(self, inputs: Floats, weight: Floats, addend: Floats | None = None, relu: bool = False) -> Floats:
         if id(weight) not in self._padded:
-            self._padded[id(weight)] = weight, np.pad(weight, ((0, 0), (0, -weight.shape[1] % _COLUMNS)))
+            self._padded[id(weight)] = weight, _padded(weight)
         padded, shape, width = self._padded[id(weight)][1], inputs.shape[:-1], weight.shape[1]
         addend = np.zeros(width, np.float32) if addend is None else addend
         sources = _broadcast_rows(addend.shape[:-1], shape)
@@ -49,6 +49,11 @@ class Kernels:
         return array
 
     exact = rough
+
+
+def _padded(weight: Floats) -> Floats:
+    spare = -weight.shape[1] % _COLUMNS
+    return np.hstack([weight, np.zeros((len(weight), spare), np.float32)]) if spare else np.ascontiguousarray(weight)
 
 
 def _table(array: Floats) -> Floats:

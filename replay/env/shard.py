@@ -6,7 +6,7 @@ from typing import Any, Final, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from data.compiled import allocating, compiled
+from data.compiled import allocating, compiled, for_types_of
 from data.rows import NO_ACTION, WRITE, Ending, Guidance, Rows
 from replay.console.engine import Engine
 from replay.env.log import Log, append_row, enlarged, logged_rows, new_log
@@ -14,7 +14,7 @@ from replay.env.states import Branch, State, Trail
 from replay.env.warp import RANDOMNESS, Warp, fresh_randomness
 from replay.pad import MAX_FRAMES
 from replay.transitions import Tracker, Transitions
-from replay.transitions.batch import frozen
+from replay.transitions.batch import as_bytes, frozen
 from replay.zelda.actions import ACTION_COUNT, WAIT_ACTION
 from replay.zelda.controller import controller
 from replay.zelda.games import Game
@@ -62,7 +62,7 @@ class Shard:
         self.views = new_views(size, len(self.route.refill) + _HEALTH_BYTES + len(RANDOMNESS))
         self.status, self.possible = self.views.status, self.views.possible
         self.action_mask = self.views.allowed if guidance == "hints" else self.possible
-        self._view_arrays: tuple[NDArray[Any], ...] = tuple(self.views._asdict().values())
+        self._view_rows = [[row.data for row in rows] for rows in zip(*map(as_bytes, self.views), strict=True)]
         self.endings = self.status["ending"]
         self.endings[:] = Ending.STOPPED.value
         self._warp = Warp(engine, game, scenario)
@@ -72,6 +72,7 @@ class Shard:
         self._frames = np.zeros(size, np.int32)
         self._use(new_log(8 * size, self.views.writes.shape[1]))
         self._logged = 0
+        self._finisher: Callable[..., int] | None = None
         self._trails = [Trail(0, 0)] * size  # without their actions, which are these
         self._taken, self._longest = np.zeros((size, 256), np.int8), 0
 
@@ -140,18 +141,19 @@ class Shard:
         return _luck(self.status)
 
     def trail(self, env: int) -> Trail:
-        return self._trails[env]._replace(actions=self._taken[env, : self.status["step"][env]].tobytes())
+        seed, origin, _, branches = self._trails[env]
+        return Trail(seed, origin, self._taken[env, : self.status[env]["step"]].tobytes(), branches)
 
     def save(self, env: int) -> State:
         """Another shard can restore it once this one's steps so far have been taken and scored."""
-        views = tuple(array[env : env + 1].copy() for array in self._view_arrays)
-        return State(self.engine.snapshot(env), views, self._tracker.save(env, self._logged), self.trail(env))
+        rows = tuple(map(bytearray, self._view_rows[env]))
+        return State(self.engine.snapshot(env), rows, self._tracker.save(env, self._logged), self.trail(env))
 
     def restore(self, env: int, state: State) -> None:
         self._tracker.restore(env, state.history, self._logged)
         self.engine.restore(env, state.console)
-        for array, saved in zip(self._view_arrays, state.views, strict=True):
-            array[env : env + 1] = saved
+        for row, saved in zip(self._view_rows[env], state.rows, strict=True):
+            row[:] = saved
         actions = np.frombuffer(state.trail.actions, np.int8)
         self._trails[env] = state.trail
         self._make_room(len(actions))
@@ -225,7 +227,9 @@ class Shard:
         if (needed := self._logged + self.size) > len(self._log.status):
             self._use(enlarged(self._log, 2 * needed, self.views.writes.shape[1]))
         step = self._actions, self._buttons, self._frames, advance
-        self._logged = _finish(self.engine.memory, self.route, self.views, *step, self._taken, self._log, self._logged)
+        arguments = self.engine.memory, self.route, self.views, *step, self._taken, self._log, self._logged
+        self._finisher = self._finisher or for_types_of(_finish, arguments)
+        self._logged = self._finisher(*arguments)
 
 
 def compile_referee(scenario: Scenario, game: Game) -> None:
@@ -299,9 +303,15 @@ def _finish(
 @allocating
 def _luck(statuses: NDArray[np.void]) -> NDArray[np.float64]:
     draws = np.empty(len(statuses))
-    for env in range(len(statuses)):  # SplitMix64, which can jump straight to any step
-        bits = statuses[env]["luck"] + np.uint64(statuses[env]["step"] + 1) * np.uint64(0x9E3779B97F4A7C15)
-        bits = (bits ^ bits >> np.uint64(30)) * np.uint64(0xBF58476D1CE4E5B9)
-        bits = (bits ^ bits >> np.uint64(27)) * np.uint64(0x94D049BB133111EB)
-        draws[env] = ((bits ^ bits >> np.uint64(31)) >> np.uint64(11)) / 2.0**53
+    for env in range(len(statuses)):
+        draws[env] = luck_of(statuses[env])
     return draws
+
+
+@compiled
+def luck_of(status: Any) -> float:
+    """SplitMix64, which can jump straight to any step."""
+    bits = status["luck"] + np.uint64(status["step"] + 1) * np.uint64(0x9E3779B97F4A7C15)
+    bits = (bits ^ bits >> np.uint64(30)) * np.uint64(0xBF58476D1CE4E5B9)
+    bits = (bits ^ bits >> np.uint64(27)) * np.uint64(0x94D049BB133111EB)
+    return ((bits ^ bits >> np.uint64(31)) >> np.uint64(11)) / 2.0**53

@@ -17,7 +17,6 @@ from replay.zelda.actions import Objective, Tool
 from replay.zelda.events.facts import Step
 from replay.zelda.ram import addresses as at
 from replay.zelda.ram.state import ITEMS
-from replay.zelda.tasks.referee import Views
 from replay.zelda.tasks.route import KEPT, Route
 from replay.zelda.world.obstacles import MAZES
 from replay.zelda.world.rooms import BOMBABLE, GRID_SIZE
@@ -136,7 +135,7 @@ def _stage_worth(state: State) -> int:
     objective, tool, ram = int(state.status["objective"]), state.status["tool"], state.history.ram
     assert ram is not None
     side = objective - Objective.EXIT_N
-    is_walled = 0 <= side < 4 and Views(*state.views).doors[0, side] == BOMBABLE
+    is_walled = 0 <= side < 4 and state.views.doors[0, side] == BOMBABLE
     in_maze = _STAGE * int(ram[at.MAZE_STEP]) * any(state.status["place"] == room for room, _, _ in MAZES)
     if objective == Objective.USE and tool == Tool.WHISTLE and ram[at.LEVEL]:
         return -_STAGE

@@ -20,7 +20,6 @@ from replay.zelda.actions import Direction
 from replay.zelda.events.facts import Step
 from replay.zelda.ram import addresses as at
 from replay.zelda.ram.state import CAVE_BIT, ITEMS, LEVEL_SHIFT, Type
-from replay.zelda.tasks.referee import Views
 from replay.zelda.world.rooms import SHUTTER, STAIRS
 from replay.zelda.world.wavefront import hit_points_left
 
@@ -96,7 +95,7 @@ class Pioneer:
     def go_on_from(self, step: Step, state: State, turns: Turns = ()) -> None:
         ram, views, marks = (
             state.history.ram,
-            Views(*state.views),
+            state.views,
             int(state.status["marks"] + step["inventory"] @ _BONUS),
         )
         if ram is None or marks < self._marks - _MARKS_KEPT:
@@ -244,7 +243,7 @@ class Pioneer:
 
 def _look(state: State) -> int:
     """Outdoors, only stairs count: each statue that wakes changes the tiles."""
-    views = Views(*state.views)
+    views = state.views
     indoors = state.status["place"] >> LEVEL_SHIFT
     return zlib.crc32(views.tiles[0].data) if indoors else int(np.count_nonzero(views.walk[0] & STAIRS))
 

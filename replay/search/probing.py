@@ -13,7 +13,6 @@ from replay.search.habits import Habit, Plan, improvise
 from replay.zelda.actions import DIRECTION_BITS, WAIT_ACTION, Direction, Tool, menu_action
 from replay.zelda.ram.inventory import can_use
 from replay.zelda.ram.state import CAVE_BIT, LEVEL_SHIFT, Ram, Type, find
-from replay.zelda.tasks.referee import Views
 from replay.zelda.world.obstacles import BEFORE_ZELDA, SHELVES
 from replay.zelda.world.rooms import BOMBABLE, BOTTOM, EDGES, LEFT, RIGHT, STAIRS, TOP, WALL, doorstep
 from replay.zelda.world.wavefront import count_quarry, distances_from, item_shows
@@ -46,7 +45,7 @@ class Prober:
     """Ideas for one state, and plans for them."""
 
     def __init__(self, state: State, has_menu: bool) -> None:
-        views, self._place = Views(*state.views), int(state.status["place"])
+        views, self._place = state.views, int(state.status["place"])
         assert state.history.ram is not None
         self._ram: Ram = state.history.ram
         self._walk, self._doors, self._has_menu = views.walk[0], views.doors[0], has_menu

@@ -39,6 +39,11 @@ _UNEVENTFUL = {
 }
 
 
+def as_bytes(array: NDArray[Any]) -> NDArray[np.uint8]:
+    """A view with a row for each entry, since numpy would copy a record field by field."""
+    return np.ndarray((len(array), array[:1].nbytes), np.uint8, array)
+
+
 def frozen(values: ArrayLike, dtype: Any) -> NDArray[Any]:
     """A read-only, contiguous view, since numba would compile again for each other kind of array."""
     view = np.ascontiguousarray(values, dtype).view()

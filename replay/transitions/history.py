@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -24,13 +24,21 @@ class Sightings:
         return Sightings(self.step, self.counts.copy())
 
 
-@dataclass
+@dataclass(eq=False)
 class History:
     """It is filled in when the rows before it are tracked and scored, so that saving never cuts a batch short."""
 
-    record: NDArray[Any] | None = None
+    record: bytes = b""
     ram: NDArray[np.uint8] | None = None
     sightings: dict[Hashable, Sightings] = field(default_factory=dict)  # by call of `seen`
+
+    def read(self, record: NDArray[np.uint8], ram: NDArray[np.uint8]) -> None:
+        self.record, self.ram = record.tobytes(), ram.copy()
+
+    def write(self, record: NDArray[np.uint8], ram: NDArray[np.uint8]) -> None:
+        if self.ram is None:
+            raise ValueError("A state can be restored elsewhere only once the steps before it have been taken.")
+        record.data[:], ram[:] = self.record, self.ram
 
 
 class Mark(NamedTuple):
@@ -45,8 +53,11 @@ class Mark(NamedTuple):
 class Recall:
     """Counts a batch's states into the episodes' sightings, once for each call of `seen`."""
 
-    def __init__(self, sightings: list[dict[Hashable, Sightings]], marks: Sequence[Mark] = ()) -> None:
-        self._sightings, self._marks = sightings, marks  # the marks' rows count steps
+    def __init__(
+        self, sightings: list[dict[Hashable, Sightings]], marks: Sequence[Mark] = (), rows: ArrayLike = ()
+    ) -> None:
+        """`rows` are those of the steps."""
+        self._sightings, self._marks, self._rows = sightings, marks, rows
         self.answers: dict[Hashable, list[Counts]] = {}  # by term, for each of its calls
 
     def count(self, call: Hashable, envs: Counts, steps: Counts, keys: Hashes, first_keys: Hashes) -> Counts:
@@ -55,7 +66,7 @@ class Recall:
         firsts, answers, start = iter(first_keys.tolist()), [], 0
         entries = list(zip(envs.tolist(), steps.tolist(), keys.tolist(), strict=True))
         for mark in [*self._marks, None]:
-            stop = mark.row if mark else len(entries)
+            stop = int(np.searchsorted(self._rows, mark.row)) if mark else len(entries)
             for env, step, key in entries[start:stop]:
                 so_far = current[env]
                 if step == 1:

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from data.compiled import compiled, copy_bytes, variable
 from data.errors import InputError
 from data.rows import GRID_COLUMNS, NO_DISTANCE, RAM_SIZE, WRITE, Rows
-from replay.transitions.batch import Addresses, Indices, Transitions, frozen
+from replay.transitions.batch import Addresses, Indices, Transitions, as_bytes, frozen
 from replay.transitions.history import History, Mark, Recall, Sightings
 from replay.transitions.prefetch import prefetch
 from replay.zelda.actions import Kind, Objective, direction_of, kind_of
@@ -55,6 +55,7 @@ ROW: Final = np.dtype(
     align=True,
 )
 _FROM_ROWS: Final = [name for name in ROW.names or () if name in Rows._fields]
+_CUT: Final = np.dtype([(name, "i4") for name in ("row", "env_index", "slot", "restores")])  # a `Mark`
 
 
 class Tracker:
@@ -77,27 +78,15 @@ class Tracker:
         self._mark(Mark(rows_to_come, env_index, history, restores=True))
 
     def _mark(self, mark: Mark) -> None:
+        env, history = mark.env_index, mark.history
         if mark.row:
             self._marks.append(mark)
-            return
-        self._apply(mark, self._ram)
-        source = mark.history.sightings if mark.restores else self._sightings[mark.env_index]
-        copies = {call: sightings.copy() for call, sightings in source.items()}
-        if mark.restores:
-            self._sightings[mark.env_index] = copies
+        elif mark.restores:
+            history.write(as_bytes(self._history)[env], self._ram[env])
+            self._sightings[env] = {call: sightings.copy() for call, sightings in history.sightings.items()}
         else:
-            mark.history.sightings = copies
-
-    def _apply(self, mark: Mark, ram: NDArray[np.uint8]) -> None:
-        env, history = mark.env_index, mark.history
-        if not mark.restores:
-            history.record, row = self._history[env : env + 1].copy(), self._history["row"][env]
-            history.ram = (self._ram[env] if row < 0 else ram[row]).copy()
-            history.record["row"] = -1
-        elif history.record is None or history.ram is None:
-            raise ValueError("A state can be restored elsewhere only once the steps before it have been taken.")
-        else:
-            self._history[env : env + 1], self._ram[env] = history.record, history.ram
+            history.read(as_bytes(self._history)[env], self._ram[env])
+            history.sightings = {call: sightings.copy() for call, sightings in self._sightings[env].items()}
 
     def advance(self, rows: Rows, env_indices: ArrayLike = 0) -> Transitions:
         """A transition for each row whose step is not 0, in row order.
@@ -127,22 +116,37 @@ class Tracker:
         before = np.empty(len(after), np.int64)
         most_copies = len(self._ram) + len(marks) + (offsets.item(count) - offsets.item(0)) // _WRITE_SIZE
         copies = np.empty((min(count, most_copies), RAM_SIZE), np.uint8)
-        arrays = rows, ram, offsets, writes, self._history, self._ram, steps, before, copies
-        row = done = copied = 0
-        for index, mark in enumerate(marks):
-            row, done, copied = _advance(*arrays, row, mark.row, done, copied, False)
-            self._apply(mark, ram)
-            marks[index] = mark._replace(row=done)
-        row, _, _ = _advance(*arrays, row, count, done, copied, True)
+        cuts, kept, kept_ram = _lay_out(marks) if marks else _NO_MARKS
+        row = _advance(
+            rows, ram, offsets, writes, self._history, self._ram, cuts, kept, kept_ram, steps, before, copies
+        )
         if row < count:
             step, episode, env = rows[["step", "episode", "env_index"]][row]
             raise InputError(
                 f"Step {step} of episode {episode}, in environment {env} of "
                 f"{len(self._ram)}, does not follow that one's last row. Pass every row, starting with step 0."
             )
+        if marks:
+            for mark, record, its_ram in zip(marks, as_bytes(kept), kept_ram, strict=True):
+                if not mark.restores:
+                    mark.history.read(record, its_ram)
 
         readers = partial(_read_before, ram, copies, before), partial(_read_after, ram, after)
-        return Transitions(steps, *readers, Recall(self._sightings, marks))
+        return Transitions(steps, *readers, Recall(self._sightings, marks, after))
+
+
+def _lay_out(marks: list[Mark]) -> tuple[NDArray[Any], NDArray[Any], NDArray[np.uint8]]:
+    """A _CUT for each, and slots for the histories and RAM that they save or restore."""
+    kept, kept_ram = np.empty(len(marks), _HISTORY), np.empty((len(marks), RAM_SIZE), np.uint8)
+    slots: dict[History, int] = {}
+    for slot, mark in enumerate(marks):
+        if slots.setdefault(mark.history, slot) == slot and mark.restores:
+            mark.history.write(as_bytes(kept)[slot], kept_ram[slot])
+    cuts = [(mark.row, mark.env_index, slots[mark.history], mark.restores) for mark in marks]
+    return np.array(cuts, _CUT), kept, kept_ram
+
+
+_NO_MARKS: Final = _lay_out([])
 
 
 def _read_before(
@@ -240,21 +244,32 @@ def _advance(
     writes: NDArray[np.uint8],
     histories: NDArray[Any],
     last_ram: NDArray[np.uint8],
+    cuts: NDArray[Any],
+    kept: NDArray[Any],
+    kept_ram: NDArray[np.uint8],
     steps: NDArray[Any],
     before: NDArray[np.int64],
     copies: NDArray[np.uint8],
-    start: int,
-    stop: int,
-    done: int,
-    copied: int,
-    is_last: bool,
-) -> tuple[int, int, int]:
-    """Takes rows up to `stop`, or to one that does not follow on. Returns that row, and the steps and copies made."""
-    for index in range(start, stop):
+) -> int:
+    """Returns how many rows it took: all, unless one does not follow on."""
+    done = copied = cuts_made = 0
+    for index in range(len(rows) + 1):
+        while cuts_made < len(cuts) and cuts[cuts_made].row <= index:
+            env, slot = cuts[cuts_made].env_index, cuts[cuts_made].slot
+            if cuts[cuts_made].restores:
+                histories[env] = kept[slot]
+                copy_bytes(kept_ram[slot], last_ram[env], RAM_SIZE)
+            else:
+                kept[slot], last = histories[env], histories[env].row
+                kept[slot].row = -1
+                copy_bytes(last_ram[env] if last < 0 else ram[last], kept_ram[slot], RAM_SIZE)
+            cuts_made += 1
+        if index == len(rows):
+            break
         prefetch(ram[min(index + 2, len(rows) - 1)])
         row, env = rows[index], rows[index].env_index
         if not 0 <= env < len(histories) or row.step not in (0, np.int64(histories[env].step) + 1):
-            return index, done, copied
+            return index
         history, after = histories[env], ram[index]
         if row.step == 0:
             _begin(history, after)
@@ -286,9 +301,9 @@ def _advance(
             history.held_distance = row.distance
         for door in range(4):
             history.doors[door] = row.doors[door]
-    for index in range(len(rows) if is_last else 0):
+    for index in range(len(rows)):
         env = rows[index].env_index
         if histories[env].row == index:
             copy_bytes(ram[index], last_ram[env], RAM_SIZE)
             histories[env].row = -1
-    return stop, done, copied
+    return len(rows)

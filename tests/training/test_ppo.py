@@ -78,10 +78,10 @@ def test_a_blow_is_laid_on_the_steps_before_it_in_its_own_episode():
 
 
 def test_actions_follow_the_softmax_of_those_allowed():
-    logits = np.zeros((1000, 16), np.float32)
-    logits[:, 0], logits[:, 5], logits[:, 15] = 1000, np.log(3), 1000
-    allowed = np.tile(np.isin(range(16), [2, 5]), (1000, 1))
-    actions, log_probabilities = sample(logits, allowed, np.linspace(0, 1 - 2**-53, 1000))
+    logits, allowed = np.zeros(16, np.float32), np.isin(range(16), [2, 5])
+    logits[[0, 5, 15]] = 1000, np.log(3), 1000
+    draws = [sample(logits, allowed, luck) for luck in np.linspace(0, 1 - 2**-53, 1000)]
+    actions, log_probabilities = np.transpose(draws)
     assert Counter(actions.tolist()) == {2: 250, 5: 750}
     np.testing.assert_allclose(np.exp(log_probabilities), np.where(actions == 2, 0.25, 0.75), rtol=1e-6)
 

@@ -26,7 +26,7 @@ from replay.zelda.world.rooms import (
 )
 from replay.zelda.world.wavefront import CAVE_WARE, item_shows
 from training.observation.groups import TILES_ACROSS
-from training.observation.nearby import Floats, Record, describe_offset, hand_over
+from training.observation.nearby import Record, describe_offset
 
 # What counts as all of an item.
 _PLENTY = {**MOST_OF_ITEM, "heart-container": 16, "triforce": 8, "compass": 9, "map": 9, "keys": 4, "bombs": 8}
@@ -80,17 +80,7 @@ def _deeds(ram: Ram, out: Record) -> None:
 
 
 @compiled
-def observe_bearings(
-    memory: NDArray[np.uint8],
-    views: Views,
-    records: Record,
-    values: Floats,
-    pairs: NDArray[np.uint32],
-    observations: Floats,
-) -> None:
-    for env in range(len(memory)):
-        values[:] = 0
-        _tiles(memory[env], views.walk[env], records[0])
-        _room(memory[env], views.doors[env], records[0])
-        _deeds(memory[env], records[0])
-        hand_over(values, pairs, observations[env])
+def observe_bearings(ram: Ram, views: Views, env: int, out: Record) -> None:
+    _tiles(ram, views.walk[env], out)
+    _room(ram, views.doors[env], out)
+    _deeds(ram, out)

@@ -192,44 +192,16 @@ def _crowd(ram: Ram, out: Record) -> None:
 
 
 @compiled
-def hand_over(values: Floats, pairs: NDArray[np.uint32], observation: Floats) -> None:
-    for pair in range(len(pairs)):
-        observation[pairs[pair, 0]] = values[pairs[pair, 1]]
+def observe_link(ram: Ram, views: Views, env: int, out: Record) -> None:
+    _link(ram, out)
+    _hints(views, env, out)
+    _crowd(ram, out)
 
 
 @compiled
-def observe_link(
-    memory: NDArray[np.uint8],
-    views: Views,
-    records: Record,
-    values: Floats,
-    pairs: NDArray[np.uint32],
-    observations: Floats,
-) -> None:
-    for env in range(len(memory)):
-        values[:] = 0
-        _link(memory[env], records[0])
-        _hints(views, env, records[0])
-        _crowd(memory[env], records[0])
-        hand_over(values, pairs, observations[env])
-
-
-@compiled
-def observe_nearby(
-    memory: NDArray[np.uint8],
-    views: Views,
-    records: Record,
-    values: Floats,
-    pairs: NDArray[np.uint32],
-    observations: Floats,
-) -> None:
-    """`records` and `values` are two views of one record's scratch space."""
-    for env in range(len(memory)):
-        ram, out = memory[env], records[0]
-        values[:] = 0
-        for way in range(WAYS):
-            _way(ram, views.walk[env], views.motion[env], way, out)
-        for way in range(4):
-            out.leads_closer[way] = leads_closer(ram, views, env, way)
-        _objects(ram, views.motion[env], out)
-        hand_over(values, pairs, observations[env])
+def observe_nearby(ram: Ram, views: Views, env: int, out: Record) -> None:
+    for way in range(WAYS):
+        _way(ram, views.walk[env], views.motion[env], way, out)
+    for way in range(4):
+        out.leads_closer[way] = leads_closer(ram, views, env, way)
+    _objects(ram, views.motion[env], out)

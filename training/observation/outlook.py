@@ -3,9 +3,8 @@
 from typing import Final
 
 import numpy as np
-from numpy.typing import NDArray
 
-from data.compiled import allocating, compiled, copy_bytes, variable
+from data.compiled import compiled, copy_bytes, variable
 from data.rows import GRID_COLUMNS, GRID_ROWS, RAM_SIZE
 from replay.zelda.actions import DIRECTION_BITS, STEP_X, STEP_Y, Direction, Tool
 from replay.zelda.ram import addresses as at
@@ -41,7 +40,7 @@ from replay.zelda.tasks.referee import Views
 from replay.zelda.world.rooms import is_floor, link_point
 from replay.zelda.world.wavefront import is_quarry
 from training.observation.groups import OBJECT_KINDS, OBJECTS, TILES_ACROSS
-from training.observation.nearby import LATER, SOON, Floats, Record, hand_over, leads_closer, room_to_walk
+from training.observation.nearby import LATER, SOON, Record, leads_closer, room_to_walk
 from training.observation.quest import deed_side
 
 _N, _S, _E, _W = (side.value for side in Direction)
@@ -214,31 +213,20 @@ def _sighting(ram: Ram, motion: Motion, slot: int, way: int, walks: bool, index:
     out.sight_open[index] = is_enemy(ram, slot) and is_open_from(ram, slot, way)
 
 
-@allocating
-def observe_outlook(
-    memory: NDArray[np.uint8],
-    views: Views,
-    records: Record,
-    values: Floats,
-    pairs: NDArray[np.uint32],
-    observations: Floats,
-) -> None:
-    spare = np.empty(RAM_SIZE, np.uint8)
-    for env in range(len(memory)):
-        ram, motion, out, taken = memory[env], views.motion[env], records[0], variable(0)
-        values[:] = 0
-        _vitals(ram, out)
+@compiled
+def observe_outlook(ram: Ram, views: Views, env: int, spare: Ram, out: Record) -> None:
+    motion, taken = views.motion[env], variable(0)
+    _vitals(ram, out)
+    for way in range(4):
+        _surroundings(ram, views, env, way, out)
+    if is_gleeok(ram, variable(at.FIRST_OBJECT_SLOT)):
+        _show_every_head(ram, spare)
+        ram = spare
+    for index in range(OBJECTS):
+        slot = _next_nearest(ram, taken)
+        if not slot:
+            break
+        taken |= 1 << slot
+        _object(ram, motion, slot, index, out)
         for way in range(4):
-            _surroundings(ram, views, env, way, out)
-        if is_gleeok(ram, variable(at.FIRST_OBJECT_SLOT)):
-            _show_every_head(ram, spare)
-            ram = spare
-        for index in range(OBJECTS):
-            slot = _next_nearest(ram, taken)
-            if not slot:
-                break
-            taken |= 1 << slot
-            _object(ram, motion, slot, index, out)
-            for way in range(4):
-                _sighting(ram, motion, slot, way, out.way_walkable[way, 0] > 0, way * OBJECTS + index, out)
-        hand_over(values, pairs, observations[env])
+            _sighting(ram, motion, slot, way, out.way_walkable[way, 0] > 0, way * OBJECTS + index, out)

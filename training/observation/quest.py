@@ -1,8 +1,5 @@
 """What the later game adds: the tools, each enemy's type and weakness and, with hints, the deed that is wanted."""
 
-import numpy as np
-from numpy.typing import NDArray
-
 from data.compiled import compiled, variable
 from replay.zelda.actions import DIRECTION_BITS, NO_TOOL, TOOL_COUNT, Objective, Tool
 from replay.zelda.ram import addresses as at
@@ -14,7 +11,7 @@ from replay.zelda.tasks.referee import Views, weak_wall
 from replay.zelda.tasks.route import UNSET
 from replay.zelda.world.obstacles import ANYWHERE, side_towards
 from training.observation.groups import NEAREST
-from training.observation.nearby import ENEMY, Floats, Record, describe_offset, hand_over, nearest
+from training.observation.nearby import ENEMY, Record, describe_offset, nearest
 
 
 @compiled
@@ -43,7 +40,7 @@ def _deed(ram: Ram, views: Views, env: int, out: Record) -> None:
 
 
 @compiled
-def _foes(ram: Ram, out: Record) -> None:
+def observe_foes(ram: Ram, out: Record) -> None:
     taken = variable(0)
     for index in range(NEAREST):
         slot = nearest(ram, variable(ENEMY), taken)
@@ -63,34 +60,8 @@ def _foes(ram: Ram, out: Record) -> None:
 
 
 @compiled
-def observe_quest(
-    memory: NDArray[np.uint8],
-    views: Views,
-    records: Record,
-    values: Floats,
-    pairs: NDArray[np.uint32],
-    observations: Floats,
-) -> None:
-    for env in range(len(memory)):
-        ram, out = memory[env], records[0]
-        values[:] = 0
-        for tool in range(TOOL_COUNT):
-            out.tool_ready[tool], out.tool_selected[tool] = can_use(ram, tool), views.status[env]["selected"] == tool
-        out.sword_grade, out.on_ladder = min(ram[at.SWORD] / 3, 1), ram[at.LADDER_SLOT] != 0
-        _deed(ram, views, env, out)
-        hand_over(values, pairs, observations[env])
-
-
-@compiled
-def observe_foes(
-    memory: NDArray[np.uint8],
-    views: Views,
-    records: Record,
-    values: Floats,
-    pairs: NDArray[np.uint32],
-    observations: Floats,
-) -> None:
-    for env in range(len(memory)):
-        values[:] = 0
-        _foes(memory[env], records[0])
-        hand_over(values, pairs, observations[env])
+def observe_quest(ram: Ram, views: Views, env: int, out: Record) -> None:
+    for tool in range(TOOL_COUNT):
+        out.tool_ready[tool], out.tool_selected[tool] = can_use(ram, tool), views.status[env]["selected"] == tool
+    out.sword_grade, out.on_ladder = min(ram[at.SWORD] / 3, 1), ram[at.LADDER_SLOT] != 0
+    _deed(ram, views, env, out)

@@ -89,7 +89,7 @@ class Learner:
                     partial(self._gradients, batch, unfaded, len(minibatch)), slices
                 )
                 *gradients, figures = (reduce(Tensor.add_, tensors) for tensors in zip(*parts, strict=True))
-                norm = float(torch.nn.utils.get_total_norm(gradients, foreach=True))
+                norm = float(torch.linalg.vector_norm(torch.stack(torch.foreach.norm(gradients))))
                 if not math.isfinite(norm + float(figures.sum())):
                     raise FloatingPointError(
                         f"the loss is not finite (policy loss {figures[0]:.3g}, value loss {figures[1]:.3g},"

@@ -11,7 +11,7 @@ from replay.env.shard import Actions, Shard
 from replay.zelda.ram.state import health
 from replay.zelda.tasks.guide import advice
 from rewards import Scheme
-from training.agent import Agent, Floats, sample
+from training.agent import Agent, Floats
 from training.episodes import EpisodeLedger, Finished
 from training.ppo.curriculum import Milestone, advances, stage_of
 from training.ppo.practice import GRACE_STEPS, STAGE_STEPS
@@ -48,9 +48,8 @@ class _Draft:
         self.time = 0
         self.observations = np.empty((length + 1, num_envs, agent.observer.size), np.float32)
         self.values = np.empty((length + 1, num_envs, agent.heads), np.float32)
-        self.masks, self.advised = np.zeros((2, length, num_envs, len(agent.actions)), np.bool_)
-        self.choices = np.empty((length, num_envs), np.int8)
-        self.log_probabilities = np.empty((length, num_envs), np.float32)
+        self.choices = agent.blank_choices(length, num_envs)
+        self.advised = np.zeros_like(self.choices.allowed)
         self.milestones: list[Milestone] = []
         self.cut_off: dict[tuple[int, int], Floats] = {}  # last observations, by time and environment
 
@@ -88,7 +87,7 @@ class Collector:
         next_values = np.where(ended[..., None], last_values, values[1:])
         rewards = scores.heads.astype(np.float32).reshape(*shape, -1)
         next_values[..., len(scheme.heads) :] = values[1:, :, len(scheme.heads) :]  # novelty knows no endings
-        choosing = draft.observations, draft.masks, draft.choices, draft.log_probabilities
+        choosing = draft.observations, *draft.choices
         outcomes = rewards, ended, steps.hurt.reshape(shape), draft.advised
         rollout = Rollout(*choosing, values[:-1], next_values, *outcomes)
         from_start = rows.episode == rows.origin
@@ -105,17 +104,18 @@ class Collector:
                 self._enter_stage(self._fresh.pop(), passed=0)
             time = draft.time
             logits, draft.values[time] = agent.evaluate(agent.observer(shard, draft.observations[time]))
-            draft.masks[time] = mask = agent.mask(shard)
+            actions = agent.choose(shard, logits, [each[time] for each in draft.choices])
             if self._advises:
-                draft.advised[time] = mask & (advice(shard.engine.memory, shard.views)[:, None] == agent.actions)
-            draft.choices[time], draft.log_probabilities[time] = sample(logits, draft.masks[time], shard.luck())
-            return agent.actions[draft.choices[time]]
+                advised = advice(shard.engine.memory, shard.views)[:, None] == agent.actions
+                draft.advised[time] = draft.choices.allowed[time] & advised
+            return actions
 
         def after_step(shard: Shard) -> None:
             for env in ((advanced != self._advances) | endings).nonzero()[0].tolist():
                 if is_truncated(endings[env]):  # the rest is estimated from the last state
                     draft.cut_off[draft.time, env] = agent.observer.of_one(shard, env)
-                draft.milestones.extend(self._pass_milestone(env, draft.time))
+                if milestone := self._pass_milestone(env, draft.time):
+                    draft.milestones.append(milestone)
             for env in shard.status["has_run_out"].nonzero()[0].tolist() if self._practice else ():
                 if self._is_practice(env):  # a last swing, or a drop, may yet save it
                     status = shard.status[env]
@@ -143,17 +143,16 @@ class Collector:
         status = self._shard.status[env]
         return bool(self._practice and status["episode"] != status["origin"])
 
-    def _pass_milestone(self, env: int, time: int) -> Iterator[Milestone]:
+    def _pass_milestone(self, env: int, time: int) -> Milestone | None:
         """The episode has left its stage: for another, or because it is over."""
         status, (had, damage) = self._shard.status[env], self._entered[env]
-        harm = min(int(status["damage"] - damage) / (had + 1), 1)
-        left = Milestone(time, int(status["episode"]), self._stages[env], failed=False, harm=harm)
-        if status["ending"]:
+        harm = min((int(status["damage"]) - damage) / (had + 1), 1)
+        left = time, int(status["episode"]), self._stages[env]
+        if ending := int(status["ending"]):
             self._fresh.append(env)
-            won = bool(status["ending"] == Ending.WIN.value)
-            if not (self._is_practice(env) and self._passed[env] >= self._practice):
-                yield left._replace(failed=not won, won=won)
-            return
+            if self._is_practice(env) and self._passed[env] >= self._practice:
+                return None
+            return Milestone(*left, failed=ending != Ending.WIN, won=ending == Ending.WIN, harm=harm)
         state = self._shard.save(env) if self._saves else None
         self._enter_stage(env, self._passed[env] + 1)
-        yield left._replace(next_stage=self._stages[env], state=state)
+        return Milestone(*left, failed=False, next_stage=self._stages[env], state=state, harm=harm)
