@@ -36,6 +36,12 @@ def best(work: Callable[[], object], clock: Callable[[], float] = time.process_t
     return min(once() for _ in range(tries))
 
 
+def best_in_turns(*works: Callable[[], object], tries: int = 5) -> list[float]:
+    """`best` for each. They take turns, as a machine's pace drifts."""
+    rounds = [[best(work, tries=1) for work in works] for _ in range(tries)]
+    return [min(seconds) for seconds in zip(*rounds, strict=True)]
+
+
 def process(words: Sequence[object], folder: str | None = None, cache: str | None = None) -> Cost:
     command = [sys.executable, "-S", "-c", _LAUNCHER, *map(str, words)]
     environment = os.environ | ({"XDG_CACHE_HOME": cache} if cache else {})

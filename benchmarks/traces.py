@@ -30,10 +30,10 @@ def repeated(play: Rows, count: int, first: int = 0) -> Iterator[Rows]:
         start, episode, count = (start + len(numbers)) % len(play.step), numbers[-1], count - len(numbers)
 
 
-def write(folder: Path, count: int, layout: str = "one file") -> Path:
+def write(folder: Path, count: int, layout: str = "one file", files: int = 1) -> Path:
     """Each episode holds other items, so that to an audit its situations are as new as in fresh play, or newer."""
     play, info = sample_rows(), find_traces(["samples"])[0].info
-    files = 1000 if layout == "1,000 files" else 1
+    files = 1000 if layout == "1,000 files" else files
     for index in range(files):
         with TraceWriter(folder / f"{index}.parquet", info) as writer:
             done = 0

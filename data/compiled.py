@@ -124,14 +124,18 @@ def compiled[Function: Callable[..., Any]](function: Function) -> Function:
 
 def allocating[Function: Callable[..., Any]](function: Function) -> Function:
     """`compiled`, for a function that makes arrays. One that returns any can be called only by Python or its like."""
-    return cast(Function, _Compiled(compiled_for_both(function, allocates=True)))
+    return cast(Function, _Compiled(compiled_for_both(function, _nrt=True)))
 
 
-def compiled_for_both[Function: Callable[..., Any]](function: Function, allocates: bool = False) -> Function:
+def inlined[Function: Callable[..., Any]](function: Function) -> Function:
+    """`compiled`, for a large function in a hot loop, where handing over its arrays would cost as much as its work."""
+    return cast(Function, _Compiled(compiled_for_both(function, forceinline=True)))
+
+
+def compiled_for_both[Function: Callable[..., Any]](function: Function, **options: bool) -> Function:
     """With no twin: for a large function that one command calls both from Python and from compiled code."""
-    options: dict[str, Any] = {"cache": True, "nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
-    options["_nrt"] = allocates
-    return cast(Function, _cached(numba.njit(**options), function))
+    usual: dict[str, Any] = {"cache": True, "nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+    return cast(Function, _cached(numba.njit(**usual | {"_nrt": False} | options), function))
 
 
 def for_types_of[Result](function: Callable[..., Result], arguments: Iterable[object]) -> Callable[..., Result]:

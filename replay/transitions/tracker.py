@@ -5,10 +5,9 @@ from functools import partial
 from typing import Any, Final
 
 import numpy as np
-import pyarrow as pa
 from numpy.typing import ArrayLike, NDArray
 
-from data.compiled import compiled, copy_bytes, variable
+from data.compiled import compiled, copy_bytes, inlined, variable
 from data.errors import InputError
 from data.rows import GRID_COLUMNS, NO_DISTANCE, RAM_SIZE, WRITE, Rows
 from replay.transitions.batch import Addresses, Indices, Transitions, as_bytes, frozen
@@ -24,7 +23,7 @@ from replay.zelda.tasks.discovery import visit
 from replay.zelda.world.rooms import doorstep, is_locked
 
 _ITEM_COUNT: Final = len(ITEMS)
-_FEW_STEPS: Final = 256
+_BLANK: Final = np.zeros(1, FACTS)
 _WRITE_SIZE: Final = WRITE.itemsize
 
 _HISTORY: Final = np.dtype(
@@ -56,6 +55,10 @@ ROW: Final = np.dtype(
 )
 _FROM_ROWS: Final = [name for name in ROW.names or () if name in Rows._fields]
 _CUT: Final = np.dtype([(name, "i4") for name in ("row", "env_index", "slot", "restores")])  # a `Mark`
+
+# glibc keeps freed memory only up to twice the largest block that it has freed (see mallopt(3)). Without this one, it
+# would hand each batch's arrays back to the system, and fault them in again for the next.
+np.empty(16 << 20, np.uint8)
 
 
 class Tracker:
@@ -110,8 +113,8 @@ class Tracker:
         """`advance`, for a ROW of each. The other arrays are `frozen`, and hold at least as many."""
         count = len(rows)
         marks, self._marks = self._marks, []
-        (after,) = rows["step"].nonzero()
-        steps = _zeroed_facts(len(after))
+        (after,) = (rows["step"] != 0).nonzero()
+        steps = np.frombuffer(np.empty(len(after) * FACTS.itemsize, np.uint8), FACTS)  # quicker for a lone step
         # The RAM before a step is usually an earlier row. If not, it is a copy, whose index is stored inverted.
         before = np.empty(len(after), np.int64)
         most_copies = len(self._ram) + len(marks) + (offsets.item(count) - offsets.item(0)) // _WRITE_SIZE
@@ -164,15 +167,6 @@ def _read_after(
     return ram[after[which], addresses]
 
 
-def _zeroed_facts(count: int) -> NDArray[Any]:
-    """From Arrow's pool: the C library hands large blocks back to the system, and faults them in again."""
-    if count < _FEW_STEPS:
-        return np.frombuffer(bytearray(count * FACTS.itemsize), FACTS)  # np.zeros would look at every field
-    memory = np.frombuffer(pa.allocate_buffer(count * FACTS.itemsize), np.uint8)
-    memory.fill(0)
-    return memory.view(FACTS)
-
-
 @compiled
 def _begin(history: Past, ram: Ram) -> None:
     history.held_distance = history.covered = history.covered_at_entrance = 0
@@ -203,7 +197,7 @@ def _cover(history: Past, row: Any, after: Ram, step: Step) -> None:
     step.covered = history.covered
 
 
-@compiled
+@inlined
 def _remember(history: Past, row: Any, after: Ram, step: Step) -> None:
     """Fill in the facts that need the route or the episode's past."""
     step.has_route = step.has_distances = history.objective != Objective.NONE
@@ -222,8 +216,7 @@ def _remember(history: Past, row: Any, after: Ram, step: Step) -> None:
         for item in range(_ITEM_COUNT):
             history.inventory[item] = step.inventory[item]
             history.collected[item] += step.change[item]
-    for item in range(_ITEM_COUNT):
-        step.collected[item] = history.collected[item]
+    step.collected = history.collected
 
     x, y = tile(after, variable(0))
     same_room, is_move = step.place == step.place_before and not step.came_round, step.kind == Kind.MOVE
@@ -274,6 +267,7 @@ def _advance(
         if row.step == 0:
             _begin(history, after)
         else:
+            steps[done] = _BLANK[0]
             step = steps[done]
             step.episode, step.step, step.env_index, step.ending = row.episode, row.step, env, row.ending
             step.frames = row.frames
@@ -290,8 +284,7 @@ def _advance(
                 previous, before[done] = copies[copied], ~copied
                 copied += 1
                 count_items(previous, history.inventory)
-            for item in range(_ITEM_COUNT):
-                step.inventory[item] = history.inventory[item]
+            step.inventory = history.inventory
             observe(previous, after, step)
             _remember(history, row, after, step)
             done += 1

@@ -201,5 +201,5 @@ def _select(steps: Transitions, guard: Guard | None) -> tuple[Indices, Transitio
 
 
 def _nonzero(rows: Indices, values: Values) -> tuple[Indices, Values]:
-    (where,) = values.nonzero()
+    (where,) = values.astype(np.bool_, copy=False).nonzero()  # numpy is far quicker at flags than at numbers
     return (rows[where], values[where]) if len(where) else _NOTHING

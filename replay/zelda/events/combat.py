@@ -6,7 +6,7 @@ from typing import Final
 
 import numpy as np
 
-from data.compiled import compiled, variable
+from data.compiled import compiled, inlined, variable
 from replay.zelda.actions import Kind, Tool
 from replay.zelda.events.facts import Step, Weapon
 from replay.zelda.ram import addresses as at
@@ -79,7 +79,7 @@ def _presence(ram: Ram, slot: int) -> int:
     return _PRESENCE[byte(ram, at.TYPE + slot), condition]
 
 
-@compiled
+@inlined
 def observe_enemies(before: Ram, after: Ram, step: Step) -> None:
     heading = facing(after)
     nearest = nearest_ahead = math.inf
@@ -165,7 +165,7 @@ def _weapon(before: Ram, after: Ram, body: int, step: Step) -> int:
     return Weapon.BEAM.value if step.beam_ready and now == BEAM_BURSTING else Weapon.SWORD.value
 
 
-@compiled
+@inlined
 def _wound(before: Ram, after: Ram, slot: int) -> int:
     """The hit points that an enemy has lost, if it is still in its slot."""
     if is_dodongo(before, slot):  # it has none to speak of, and dies of its second bomb
@@ -173,7 +173,7 @@ def _wound(before: Ram, after: Ram, slot: int) -> int:
     return 0 if after[at.UNPLACED + slot] else hit_points(before, slot) - hit_points(after, slot)
 
 
-@compiled
+@inlined
 def observe_hits(before: Ram, after: Ram, step: Step) -> None:
     """Both snapshots must be of one room."""
     # In a long step an enemy can die and be gone. The room's count of kills tells that from one that merely vanished.

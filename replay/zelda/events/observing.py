@@ -5,7 +5,7 @@ from typing import Any, Final
 import numpy as np
 from numpy.typing import NDArray
 
-from data.compiled import compiled, variable
+from data.compiled import compiled, inlined, variable
 from replay.zelda.events.combat import observe_enemies, observe_hits
 from replay.zelda.events.facts import Step
 from replay.zelda.ram import addresses as at
@@ -61,11 +61,11 @@ def count_items(ram: Ram, inventory: NDArray[np.int16]) -> None:
         inventory[item] = item_value(ram, item)
 
 
-@compiled
+@inlined
 def _observe_items(before: Ram, after: Ram, step: Step) -> None:
-    touched = 0
+    touched = False
     for address in range(at.SWORD, at.RUPEES_TO_SUBTRACT + 1):
-        touched |= before[address] ^ after[address]
+        touched |= before[address] != after[address]
     if touched:
         for item in range(_ITEM_COUNT):
             step.change[item] = item_value(after, item) - step.inventory[item]
@@ -94,7 +94,7 @@ def hearts_left(ram: Ram) -> float:
     return 0.0 if ram[at.MODE] == Mode.DYING else (health(ram) + 1) / HEART
 
 
-@compiled
+@inlined
 def _observe_health(before: Ram, after: Ram, offered: int, step: Step) -> None:
     had, has = health(before), health(after)
     from_containers = HEART * max(step.change[_CONTAINER], 0)
@@ -116,7 +116,7 @@ def _observe_health(before: Ram, after: Ram, offered: int, step: Step) -> None:
     step.max_health_before, step.max_health = containers(before), containers(after)
 
 
-@compiled
+@inlined
 def observe(before: Ram, after: Ram, step: Step) -> None:
     """Fill in a record that holds only the action, and the inventory before the step."""
     origin = place(before)

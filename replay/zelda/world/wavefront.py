@@ -100,7 +100,7 @@ def _mark_enemies(ram: Ram, distances: NDArray[np.int16]) -> None:
             distances[min(max(row + shift, 0), GRID_ROWS - 1) * GRID_COLUMNS + column] = 0
 
 
-@partial(compiled_for_both, allocates=True)
+@partial(compiled_for_both, _nrt=True)
 def fill_wavefront(ram: Ram, walk: NDArray[np.uint8], objective: int, distances: NDArray[np.int16]) -> None:
     """Fill in GRID_SIZE distances. Points from which the objective cannot be reached get NO_DISTANCE."""
     distances[:] = NO_DISTANCE
