@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import starmap
 from threading import Event
 from typing import Protocol
 
@@ -61,14 +62,17 @@ def scan[AnyTally: Tally](
             tally.add(steps)
         return tally
 
+    spans = ((trace, start, stop) for trace in traces for start, stop in _spans(trace))
+    if workers == 1:  # a new thread would have to fault in memory of its own
+        yield from starmap(fill, spans)
+        return
     pool = ThreadPoolExecutor(workers)
     pending: deque[Future[AnyTally]] = deque()
     try:
-        for trace in traces:
-            for start, stop in _spans(trace):
-                pending.append(pool.submit(fill, trace, start, stop))
-                if len(pending) > workers + 2:
-                    yield pending.popleft().result()
+        for span in spans:
+            pending.append(pool.submit(fill, *span))
+            if len(pending) > workers + 2:
+                yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()
     finally:

@@ -12,7 +12,7 @@ Per = Literal["step", "enemy", "hit-point", "kill"]
 
 
 def _dealt(steps: Transitions, per: Per, *weapons: Weapon) -> Values:
-    by_weapon = {"hit-point": steps.hit_points, "kill": steps.kills}.get(per, steps.hits)
+    by_weapon = steps.hit_points if per == "hit-point" else steps.kills if per == "kill" else steps.hits
     counts = by_weapon[:, [weapon.value for weapon in weapons]].sum(axis=1)
     return counts > 0 if per == "step" else counts
 
