@@ -2,7 +2,7 @@
 
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing
 from functools import partial
 from itertools import islice
@@ -17,6 +17,7 @@ from replay.console.local import LocalEngine
 from replay.cores import available_cores
 from replay.env.environment import Environment, trace_info
 from replay.env.recording import play
+from replay.env.shard import Shard
 from replay.zelda.actions import WAIT_ACTION
 from replay.zelda.games import Game, load_game
 from replay.zelda.tasks.scenario import DEFAULT_SCENARIO, load_scenario
@@ -29,6 +30,8 @@ from training.runs.job import Job
 from training.runs.settings import DEFAULT_SCHEME, PPOSettings
 
 from timing import best
+
+timed = partial(best, clock=time.perf_counter, tries=1)
 
 NAME = "training:Triforce-v0"
 STEPS = 500_000  # far enough to be fighting in the dungeon, where frames cost more
@@ -64,25 +67,44 @@ def triforce_rates(game: Game, workers: int) -> Rates:
     return Rates(whole, last, recording, 1 - busy / (seconds[-1] - seconds[0]))
 
 
-def scaling(game: Game, cores: int) -> tuple[float, float]:
-    """Steps a second of one and the same run, on one core and on all. They take turns, as a machine's pace drifts."""
-    settings = plan_run(game, load_scenario(DEFAULT_SCENARIO, game), load_scheme(DEFAULT_SCHEME), {}, STEPS)
-    turn, settling, update = 12, 2, settings.ppo.num_envs * settings.ppo.rollout  # the first two are in updates
-    turns, seconds = STEPS // update // turn, np.zeros(2)
+class Scaling(NamedTuple):
+    alone: float  # steps a second, on one core
+    gain: float  # on all cores
+    engine_gain: float  # the same for bare consoles, which need no interpreter: what the machine allows
+
+
+def scaling(game: Game, cores: int) -> Scaling:
+    """One and the same run, on one core and on all. They take turns, as a machine's pace drifts."""
+    scenario = load_scenario(DEFAULT_SCENARIO, game)
+    settings = plan_run(game, scenario, load_scheme(DEFAULT_SCHEME), {}, 2 * STEPS)
+    turn, settling, update = 10, 2, settings.ppo.num_envs * settings.ppo.rollout  # the first two are in updates
+    seconds = []
     with tempfile.TemporaryDirectory() as folder, ExitStack() as stack:
         jobs = [
             Job(create_run(settings, Path(folder, name)), game, workers=each, device="cpu")
             for name, each in {"one": 1, "all": cores}.items()
         ]
         runs = [stack.enter_context(closing(train(job))) for job in jobs]
-        for _ in range(turns):
-            for index, updates in enumerate(runs):
-                list(islice(updates, settling))  # these gain from early play during the other's turn, or lose by it
-                started = time.perf_counter()
-                list(islice(updates, turn - settling))
-                seconds[index] += time.perf_counter() - started
-    alone, together = turns * (turn - settling) * update / seconds
-    return alone, together
+        consoles = stack.enter_context(Environment(game, scenario, 64 * cores, workers=cores))
+        consoles.each(Shard.restart)
+        starts = {shard: shard.engine.memory.copy() for shard in consoles.shards}
+
+        def idle(shard: Shard) -> None:
+            shard.engine.memory[:] = starts[shard]
+            for console in range(shard.size):
+                shard.engine.press(console, np.zeros(500, np.uint8))
+
+        def timed_turn(updates: Iterator[object]) -> float:
+            list(islice(updates, settling))  # these gain from early play during the other's turn, or lose by it
+            return timed(lambda: list(islice(updates, turn - settling)))
+
+        for _ in range(2 * STEPS // update // turn):
+            training = [timed_turn(updates) for updates in runs]
+            time.sleep(0.2)  # for the early play to end
+            bare = timed(lambda: [*map(idle, consoles.shards)]), timed(partial(consoles.each, idle))
+            seconds.append([*training, *bare])
+    one, every, engine_one, engine_every = np.mean(seconds, axis=0)
+    return Scaling((turn - settling) * update / one, one / every, engine_one / engine_every)
 
 
 def baselines_rate(cores: int) -> float:
@@ -154,7 +176,7 @@ def measure() -> list[tuple[str, str]]:
     game, cores = load_game(), available_cores()
     bare, vector, single = environment_rates(game)
     pixels, retro_pixels = pixel_rates(game)
-    ours, theirs, (alone, together) = triforce_rates(game, cores), baselines_rate(cores), scaling(game, cores)
+    ours, theirs, scaled = triforce_rates(game, cores), baselines_rate(cores), scaling(game, cores)
     return [
         (f"Stable-Baselines3's PPO on stable-retro ({game.name}, {cores} cores)", f"{theirs:,.0f} steps/s"),
         (
@@ -165,8 +187,9 @@ def measure() -> list[tuple[str, str]]:
         ("its time outside playing and learning", f"{ours.serial_share:.1%}"),
         (
             "training, one core, as each run of a grid",
-            f"{alone:,.0f} steps/s; {cores} cores are {together / alone:.2f} times that",
+            f"{scaled.alone:,.0f} steps/s; {cores} cores are {scaled.gain:.2f} times that",
         ),
+        (f"bare consoles in the same turns, {cores} cores", f"{scaled.engine_gain:.2f} times one"),
         (
             f"Gymnasium, {CONSOLES} environments",
             f"{vector:,.0f} steps/s per core, {vector / bare:.0%} of the consoles'",

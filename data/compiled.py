@@ -20,6 +20,7 @@ from platformdirs import user_cache_path
 from data.errors import InputError
 
 _PACKAGES = ("data.", "replay.", "rewards.", "training.")
+_OPTIONS = {"cache": True, "nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
 
 
 @cache
@@ -134,8 +135,8 @@ def inlined[Function: Callable[..., Any]](function: Function) -> Function:
 
 def compiled_for_both[Function: Callable[..., Any]](function: Function, **options: bool) -> Function:
     """With no twin: for a large function that one command calls both from Python and from compiled code."""
-    usual: dict[str, Any] = {"cache": True, "nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
-    return cast(Function, _cached(numba.njit(**usual | {"_nrt": False} | options), function))
+    every_option: dict[str, Any] = {**_OPTIONS, **options}
+    return cast(Function, _cached(numba.njit(**every_option), function))
 
 
 def for_types_of[Result](function: Callable[..., Result], arguments: Iterable[object]) -> Callable[..., Result]:

@@ -26,9 +26,10 @@ def evaluate(job: Job, agent: Agent, scheme: Scheme, scenario: Scenario, steps: 
     """Every episode is played to its end. It yields None now and then, so as to be stopped, and last its result."""
     settings, engine = job.run.settings, choose_engine(job.engine, job.game.verified)
     num_envs = min(2 * ENGINES[engine].batch * job.workers, EVALUATION_EPISODES)
+    workers = min(job.workers, -(-num_envs // ENGINES[engine].batch))
     finished: list[Finished] = []
     with Environment(
-        job.game, scenario, num_envs, guidance=settings.guidance, engine=engine, workers=job.workers
+        job.game, scenario, num_envs, guidance=settings.guidance, engine=engine, workers=workers
     ) as environment:
         environment.number_episodes(EVALUATION_SEEDS + settings.seed, queued=True, stop=EVALUATION_EPISODES)
         ledgers = {shard: EpisodeLedger(scheme, len(shard.route.legs)) for shard in environment.shards}

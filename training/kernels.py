@@ -31,7 +31,8 @@ class Kernels:
         sources = _broadcast_rows(addend.shape[:-1], shape)
         outputs = np.empty((len(sources), padded.shape[1]), np.float32)
         _layer(_table(inputs), padded, _table(addend), sources, 0.0 if relu else -np.inf, outputs)
-        return outputs[:, :width].reshape(*shape, width)
+        outputs = outputs if width == padded.shape[1] else outputs[:, :width]
+        return outputs if len(shape) == 1 else outputs.reshape(*shape, width)
 
     def look_up(self, table: Floats, rows: Floats) -> Floats:
         return table.take(rows.astype(np.intp), axis=0)
@@ -57,7 +58,8 @@ def _padded(weight: Floats) -> Floats:
 
 
 def _table(array: Floats) -> Floats:
-    return np.ascontiguousarray(array).reshape(-1, array.shape[-1])
+    array = np.ascontiguousarray(array)
+    return array if array.ndim == 2 else array.reshape(-1, array.shape[-1])
 
 
 @lru_cache(1024)

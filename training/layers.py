@@ -4,6 +4,7 @@ torch trains them in `ppo/network.py`, and `agent.py` plays the same arrays with
 """
 
 from collections.abc import Mapping, Sequence
+from functools import cache
 from itertools import pairwise
 from typing import Any, Final, NamedTuple, Protocol
 
@@ -43,6 +44,7 @@ class Outputs(NamedTuple):
     hit_logits: Array | None = None  # by action: whether Link will be hit, if he takes it
 
 
+@cache
 def array_names(depth: int) -> tuple[str, str]:
     return f"weights.{depth}", f"biases.{depth}"
 

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from replay.console.engines import ENGINES, choose_engine
 from replay.env.environment import Environment
 from replay.env.shard import Shard
 from replay.env.warp import TRAINING_SEEDS
@@ -19,6 +20,8 @@ from training.ppo.practice import Practice
 from training.ppo.rollout import Collector
 from training.runs.job import Job
 from training.runs.settings import LOT_SIZE
+
+_FEW_LOTS = 4  # so many may be smaller than the engine's batch; more would queue for the interpreter
 
 
 class Lot(NamedTuple):
@@ -38,7 +41,9 @@ class Course:
     ) -> None:
         settings, ppo = job.run.settings, job.run.settings.ppo
         self.name, self.number, guidance = scenario.name, number, settings.guidance
-        num_envs, workers = (LOT_SIZE * ppo.turns, ppo.turns) if number else (ppo.num_envs, job.workers)
+        batch = ENGINES[choose_engine(job.engine, job.game.verified)].batch
+        own_lots = min(job.workers, max(ppo.num_envs // batch, _FEW_LOTS))
+        num_envs, workers = (LOT_SIZE * ppo.turns, ppo.turns) if number else (ppo.num_envs, own_lots)
         envs = np.arange(num_envs) + (ppo.num_envs + (number - 1) * num_envs if number else 0)
 
         self.curriculum = Curriculum(ppo.curriculum, settings.seed)

@@ -16,6 +16,8 @@ from training.episodes import EpisodeLedger, Finished
 from training.ppo.curriculum import Milestone, advances, stage_of
 from training.ppo.practice import GRACE_STEPS, STAGE_STEPS
 
+_STRIDE = 2  # steps, after which another thread may take the shard over
+
 
 class Rollout(NamedTuple):
     """Arrays that start (time, environment)."""
@@ -67,7 +69,8 @@ class Collector:
         self._passed = [0] * shard.size  # stages, in each episode
         self._entered = [(0, 0)] * shard.size  # Link's health as his stage began, and his damage until then
         self._ledger = EpisodeLedger(scheme, len(shard.route.legs))
-        self._stages, self._advances = [0] * shard.size, np.zeros(shard.size, np.int16)
+        self._stages = [0] * shard.size
+        self._advances, self._advances_seen = advances(shard), np.zeros(shard.size, np.int16)  # the first is a view
         self._fresh = list(range(shard.size))  # the environments whose episodes are about to begin
 
     def collect(self, agent: Agent, scheme: Scheme, length: int) -> Harvest:
@@ -96,8 +99,8 @@ class Collector:
         return Harvest(rollout, rows, draft.milestones, finished, int(rows.leg[from_start].max(initial=0)))
 
     def play(self, agent: Agent, length: int, until: int) -> Iterator[None]:
-        """Play a rollout of this length up to a step, and yield after each."""
-        draft, endings, advanced = self._draft_for(agent, length), self._shard.endings, advances(self._shard)
+        """Play a rollout of this length up to a step, and yield every few."""
+        draft, endings = self._draft_for(agent, length), self._shard.endings
 
         def act(shard: Shard) -> Actions:
             while self._fresh:
@@ -111,8 +114,8 @@ class Collector:
             return actions
 
         def after_step(shard: Shard) -> None:
-            for env in ((advanced != self._advances) | endings).nonzero()[0].tolist():
-                if is_truncated(endings[env]):  # the rest is estimated from the last state
+            for env in ((self._advances != self._advances_seen) | endings).nonzero()[0].tolist():
+                if endings.item(env) and is_truncated(endings[env]):  # the rest is estimated from the last state
                     draft.cut_off[draft.time, env] = agent.observer.of_one(shard, env)
                 if milestone := self._pass_milestone(env, draft.time):
                     draft.milestones.append(milestone)
@@ -122,8 +125,8 @@ class Collector:
                     status["last_step"] = min(status["last_step"], status["step"] + GRACE_STEPS)
             draft.time += 1
 
-        for _ in range(draft.time, until):
-            self._shard.play(act, 1, after_step)
+        for time in range(draft.time, until, _STRIDE):
+            self._shard.play(act, min(_STRIDE, until - time), after_step)
             yield
 
     def _draft_for(self, agent: Agent, length: int) -> _Draft:
@@ -132,7 +135,7 @@ class Collector:
 
     def _enter_stage(self, env: int, passed: int) -> None:
         status = self._shard.status[env]
-        self._stages[env], self._advances[env] = stage_of(self._shard, env), advances(self._shard)[env]
+        self._stages[env], self._advances_seen[env] = stage_of(self._shard, env), self._advances[env]
         self._passed[env] = passed
         if self._practice:
             self._entered[env] = health(self._shard.engine.memory[env]), int(status["damage"])

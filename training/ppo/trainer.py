@@ -126,7 +126,8 @@ class _Trainer:
             Course(job, scheme, each, number, self.checkpoint, resources)
             for number, each in enumerate([scenario, *others])
         ]
-        self.relay = resources.enter_context(closing(Relay(job.workers, flush_denormals)))
+        threads = min(job.workers, len(self.courses[0].lots) + ppo.turns * bool(others) + 1)  # one more, to learn
+        self.relay = resources.enter_context(closing(Relay(threads, flush_denormals)))
         self.saved_at = -math.inf  # a folder that cannot be written shows at once
         self.started_at = time.monotonic() - self.checkpoint.metrics["seconds"].max(initial=0)
 
