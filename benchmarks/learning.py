@@ -70,7 +70,7 @@ def triforce_rates(game: Game, workers: int) -> Rates:
 class Scaling(NamedTuple):
     alone: float  # steps a second, on one core
     gain: float  # on all cores
-    engine_gain: float  # the same for bare consoles, which need no interpreter: what the machine allows
+    engine_gain: float  # the same for bare consoles, which need no interpreter. It shows a busy host
 
 
 def scaling(game: Game, cores: int) -> Scaling:
@@ -92,7 +92,7 @@ def scaling(game: Game, cores: int) -> Scaling:
         def idle(shard: Shard) -> None:
             shard.engine.memory[:] = starts[shard]
             for console in range(shard.size):
-                shard.engine.press(console, np.zeros(500, np.uint8))
+                shard.engine.press(console, np.zeros(1500, np.uint8))
 
         def timed_turn(updates: Iterator[object]) -> float:
             list(islice(updates, settling))  # these gain from early play during the other's turn, or lose by it

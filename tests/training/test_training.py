@@ -1,5 +1,6 @@
 """Whole runs, on the practice cartridge."""
 
+import threading
 import time
 from contextlib import closing
 from itertools import islice
@@ -152,6 +153,13 @@ def test_devices_are_timed_on_any_network_and_the_quicker_is_taken(job, changes)
 
         with worker_threads(1):
             assert fastest(cpus, settings, design_of(settings, 2), spread) == cpus[1 - slow]
+
+
+def test_many_cores_get_no_more_threads_than_the_consoles_keep_busy(job):
+    for consoles, playing in (16, 4), (192, 6):
+        with closing(train(job(100_000, consoles=str(consoles), rollout="8")._replace(workers=16))) as updates:
+            assert len(list(islice(updates, 5))) == 5
+            assert 1 < sum(thread.name.startswith("relay") for thread in threading.enumerate()) <= playing
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
