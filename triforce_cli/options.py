@@ -12,7 +12,7 @@ DEFAULT_SCHEME = "flat"  # for scoring traces; training has its own
 TracesArgument = Annotated[
     list[Path] | None,
     typer.Argument(
-        metavar="[TRACE|FOLDER]...", help="Traces, folders, runs or `samples`.", show_default="traces/, or the samples"
+        metavar="TRACE|FOLDER", help="Traces, folders, runs or `samples`.", show_default="traces/, or the samples"
     ),
 ]
 SchemesOption = Annotated[

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from replay.transitions.history import History
 from replay.zelda.tasks.referee import STATUS, Views, new_views
 
-_LIKE: Final = new_views(0, 0)
+_LIKE: Final[tuple[NDArray[Any], ...]] = new_views(0, 0)
 
 
 class Branch(NamedTuple):
@@ -44,6 +44,5 @@ class State(NamedTuple):
     def views(self) -> Views:
         """As of a lone console."""
         status, *others = (np.frombuffer(row, like.dtype) for row, like in zip(self.rows, _LIKE, strict=True))
-        return Views(
-            status, *(row.reshape(1, -1, *like.shape[2:]) for row, like in zip(others, _LIKE[1:], strict=True))
-        )
+        shaped = (row.reshape(1, -1, *like.shape[2:]) for row, like in zip(others, _LIKE[1:], strict=True))
+        return Views(status, *shaped)

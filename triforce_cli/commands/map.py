@@ -18,7 +18,7 @@ _PICTURES = (".png", ".svg", ".pdf")
 def map_world(
     level: Annotated[
         str | None,
-        typer.Argument(metavar="[LEVEL]", help="1 to 9, or 0 for the overworld.", show_default="all, or the route's"),
+        typer.Argument(metavar="LEVEL", help="1 to 9, or 0 for the overworld.", show_default="all, or the route's"),
     ] = None,
     scenario: Annotated[str | None, typer.Option(metavar="NAME|FILE", help="Show its route too.")] = None,
     out: Annotated[Path | None, typer.Option(metavar="FILE", help="Draw a .png, .svg or .pdf instead.")] = None,

@@ -18,7 +18,7 @@ def report(
     sources: Annotated[
         list[Path] | None,
         typer.Argument(
-            metavar="[TRACE|RUN|FOLDER]...",
+            metavar="TRACE|RUN|FOLDER",
             help="Traces, runs, folders of either, `samples` or `study`.",
             show_default="traces/ and runs/",
         ),

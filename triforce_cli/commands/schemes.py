@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 
 def schemes(
-    names: Annotated[list[str] | None, typer.Argument(metavar="[NAME|FILE] [NAME|FILE]", show_default=False)] = None,
+    names: Annotated[list[str] | None, typer.Argument(metavar="NAME|FILE", show_default=False)] = None,
     sets: SetOption = None,
     terms: TermsOption = None,
     as_json: JsonOption = False,
